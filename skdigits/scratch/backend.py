@@ -58,11 +58,13 @@ class ScratchBackend(Backend):
         self, block: Rows, steps: list[Step], rate: float, rng: np.random.Generator
     ) -> tuple[float, float]:
         """Take a step on each batch; return the block's summed loss and accuracy."""
-        X, Y = self._scale(block.X), self.smooth(block.Y)
+        # NumPy is slow along short rows, so Y and z are stored column by column.
+        X, Y = self._scale(block.X), self.smooth(np.asfortranarray(block.Y))
         weights = block.weights[:, None]
         outputs = []
         for batch, factor in steps:
             z, a, slopes = self.network.forward(X[batch], rng)
+            z = np.asfortranarray(z)
             delta = self.loss.delta(z, Y[batch])
             delta *= weights[batch] / len(z)
             self.network.backward(delta, a, slopes)

@@ -1,7 +1,7 @@
 """Update rules. Their constants are those of Keras, so a rate means the same there.
 
-Each rule changes the weights ``w`` in place and uses up the gradient ``g`` as
-working space: a temporary array would cost more than the arithmetic.
+Each rule turns the gradient ``g`` into the change that is taken off the weights. It
+works in place and in ``spare``: a temporary array would cost more than the arithmetic.
 """
 
 import math
@@ -27,58 +27,59 @@ class Optimizer(ABC):
         self.momentum = momentum
         self.t = 0
         self.sums = np.zeros((self.n_sums, len(parameters)), parameters.dtype)
-        self._pieces = [
-            [
-                array[start : start + _PIECE]
-                for array in (parameters, gradient, *self.sums)
-            ]
-            for start in range(0, len(parameters), _PIECE)
-        ]
+        spare = np.empty_like(parameters[:_PIECE])
+        self._pieces = []
+        for start in range(0, len(parameters), _PIECE):
+            arrays = parameters, gradient, *self.sums
+            w, g, *sums = (array[start : start + _PIECE] for array in arrays)
+            self._pieces.append((w, g, spare[: len(w)], sums))
 
     def step(self, rate: float) -> None:
         """Move the parameters against the gradient."""
         self.t += 1
-        for piece in self._pieces:
-            self.update(rate, *piece)
+        for w, g, spare, sums in self._pieces:
+            change = self.change(rate, g, spare, *sums)
+            # This is w -= change. The other cores still hold w from the matrix
+            # products, and give it up sooner to a copy than to arithmetic.
+            w[:] = np.subtract(w, change, out=spare)
         if self.t % _FLUSH_EVERY == 0:
             self.sums *= np.abs(self.sums) > _FLUSH_BELOW
 
     @abstractmethod
-    def update(
-        self, rate: float, w: np.ndarray, g: np.ndarray, *sums: np.ndarray
-    ) -> None:
-        """Apply the rule to one piece."""
+    def change(
+        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+    ) -> np.ndarray:
+        """Update the sums of one piece, and return what its weights lose."""
 
 
 class SGD(Optimizer):
-    """``v = momentum * v + rate * g``, then ``w -= v``."""
+    """``v = momentum * v + rate * g``, which is the change."""
 
     n_sums = 1
 
-    def update(
-        self, rate: float, w: np.ndarray, g: np.ndarray, *sums: np.ndarray
-    ) -> None:
+    def change(
+        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+    ) -> np.ndarray:
         (v,) = sums
-        g *= rate
         v *= self.momentum
-        v += g
-        w -= v
+        v += np.multiply(g, rate, out=spare)
+        return v
 
 
 class RMSprop(Optimizer):
-    """``v = 0.9 v + 0.1 g**2``, then ``w -= rate * g / sqrt(v + EPSILON)``."""
+    """``v = 0.9 v + 0.1 g**2``; the change is ``rate * g / sqrt(v + EPSILON)``."""
 
     n_sums = 1
 
-    def update(
-        self, rate: float, w: np.ndarray, g: np.ndarray, *sums: np.ndarray
-    ) -> None:
+    def change(
+        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+    ) -> np.ndarray:
         (v,) = sums
         v *= 0.9
         v += 0.1 * g * g
-        g /= np.sqrt(v + EPSILON)
-        g *= rate
-        w -= g
+        change = np.divide(g, np.sqrt(v + EPSILON), out=spare)
+        change *= rate
+        return change
 
 
 class Adam(Optimizer):
@@ -90,21 +91,21 @@ class Adam(Optimizer):
 
     n_sums = 2
 
-    def update(
-        self, rate: float, w: np.ndarray, g: np.ndarray, *sums: np.ndarray
-    ) -> None:
+    def change(
+        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+    ) -> np.ndarray:
         m, v = sums
         m *= 0.9
         m += g
         v *= 0.999
-        v += np.square(g, out=g)
+        v += np.square(g, out=spare)
         to_mean = (1 - 0.9) / (1 - 0.9**self.t)
         to_root_mean = math.sqrt((1 - 0.999) / (1 - 0.999**self.t))
-        change = np.sqrt(v, out=g)
-        change += EPSILON / math.sqrt(1 - 0.999)
-        np.divide(m, change, out=change)
+        root = np.sqrt(v, out=spare)
+        root += EPSILON / math.sqrt(1 - 0.999)
+        change = np.divide(m, root, out=spare)
         change *= rate * to_mean / to_root_mean
-        w -= change
+        return change
 
 
 OPTIMIZERS: dict[str, type[Optimizer]] = {"sgd": SGD, "rmsprop": RMSprop, "adam": Adam}
