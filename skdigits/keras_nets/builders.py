@@ -17,6 +17,9 @@ from skdigits.training.rules import as_tuple, per_layer
 # Pooling and strides leave an axis alone if it would end up shorter than this.
 _SHORTEST_SIDE = 3
 
+# Each layer names its policy, as Keras's global one would otherwise decide.
+_POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
+
 _python_random_lock = threading.Lock()
 
 
@@ -26,7 +29,9 @@ def build_model(blueprint: Blueprint) -> DigitModel:
     convolutional = "filters" in settings
     shape = blueprint.image_shape if convolutional else (blueprint.n_features,)
     pixels = keras.Input(shape, name="pixels")
-    x = keras.layers.Rescaling(*blueprint.scaling, name="scaling")(pixels)
+    x = keras.layers.Rescaling(*blueprint.scaling, name="scaling", dtype="float32")(
+        pixels
+    )
     if settings["builder"] is not None:
         probabilities = _call_builder(blueprint, x)
     else:
@@ -55,6 +60,7 @@ class _Stack:
         n_layers = len(self.filters) + len(self.hidden) + 1
         self.alphas = iter(per_layer(settings["alpha"], n_layers))
         self.rng = np.random.default_rng(blueprint.seed)
+        self.policy = _POLICIES[settings["precision"]]
         self.norm_before = settings["batch_norm"] == "before_activation"
         self.norm_after = settings["batch_norm"] == "after_activation"
 
@@ -82,11 +88,11 @@ class _Stack:
             )(x)
             # Pooling first leaves batch norm and ReLU a quarter of the pixels.
             if (window := _shrinkage(x, pool)) != (1, 1):
-                x = keras.layers.MaxPooling2D(window, name=f"{name}_pool")(x)
+                x = keras.layers.MaxPooling2D(window, **self._named(f"{name}_pool"))(x)
             x = self._activate(x, name, dropout)
             if i == len(self.filters):
                 size = math.prod(x.shape[1:])
-                x = keras.layers.Reshape((size,), name="flatten")(x)
+                x = keras.layers.Reshape((size,), **self._named("flatten"))(x)
             x = self._normalize(x, name) if self.norm_after else x
         return x
 
@@ -98,31 +104,33 @@ class _Stack:
             weights = self._weights(name, use_bias=not self.norm_before)
             x = self._activate(keras.layers.Dense(units, **weights)(x), name, dropout)
             x = self._normalize(x, name) if self.norm_after else x
-        weights = self._weights("output", use_bias=True)
+        weights = self._weights("output", use_bias=True) | {"dtype": "float32"}
         return keras.layers.Dense(self.n_classes, activation="softmax", **weights)(x)
 
     def _activate(self, x: Any, name: str, dropout: float) -> Any:
         x = self._normalize(x, name) if self.norm_before else x
-        x = keras.layers.ReLU(name=f"{name}_relu")(x)
+        x = keras.layers.ReLU(**self._named(f"{name}_relu"))(x)
         if dropout:
             layer = keras.layers.Dropout(
-                dropout, seed=self._seed(), name=f"{name}_dropout"
+                dropout, seed=self._seed(), **self._named(f"{name}_dropout")
             )
             x = layer(x)
         return x
 
     def _normalize(self, x: Any, name: str) -> Any:
         momentum = float(self.settings["batch_norm_momentum"])
-        return BatchNormalization(momentum=momentum, name=f"{name}_norm")(x)
+        return BatchNormalization(momentum=momentum, **self._named(f"{name}_norm"))(x)
 
     def _weights(self, name: str, use_bias: bool) -> dict[str, Any]:
         alpha = next(self.alphas)
-        return {
-            "name": name,
+        return self._named(name) | {
             "use_bias": use_bias,
             "kernel_initializer": keras.initializers.GlorotUniform(self._seed()),
             "kernel_regularizer": keras.regularizers.L2(alpha) if alpha else None,
         }
+
+    def _named(self, name: str) -> dict[str, Any]:
+        return {"name": name, "dtype": self.policy}
 
     def _seed(self) -> int:
         return int(self.rng.integers(1, 10**9))

@@ -23,6 +23,9 @@ None, default={cls.batch_norm!r}
         after its ReLU and dropout, as the next layer's input.
     batch_norm_momentum : float, default={cls.batch_norm_momentum}
         Inertia of the running statistics. Keras's 0.99 is too slow for short runs.
+    precision : {{"float32", "bfloat16"}}, default="{cls.precision}"
+        What the hidden layers compute in; weights and probabilities stay float32.
+        "bfloat16" is for hardware that has it built in, and is slower elsewhere.
     builder : callable, default=None
         ``builder(input_shape, n_classes)`` returns a ``keras.Model`` from scaled
         pixels to probabilities. It replaces the layers that the parameters
@@ -37,6 +40,7 @@ class KerasNetworkClassifier(NetworkClassifier):
 
     batch_norm: str | None = None
     batch_norm_momentum: float = 0.9
+    precision: str = "float32"
     builder: Callable[[tuple[int, ...], int], Any] | None = None
     callbacks: Sequence[Any] | None = None
 
@@ -45,6 +49,7 @@ class KerasNetworkClassifier(NetworkClassifier):
         "batch_norm": rules.one_of("before_activation", "after_activation")
         | rules.NONE,
         "batch_norm_momentum": rules.FRACTION,
+        "precision": rules.one_of("float32", "bfloat16"),
         "builder": Rule("a function", callable) | rules.NONE,
     }
 

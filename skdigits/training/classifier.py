@@ -232,7 +232,11 @@ class NetworkClassifier(
     ) -> None:
         """Rebuild what :meth:`_export_network` described."""
         self.pixel_statistics_ = PixelStatistics(**pixel_statistics)
-        self._backend: Backend = self._make_backend(Blueprint(**blueprint))
+        # A setting that the file does not name has its default.
+        settings = self._settings() | blueprint["settings"]
+        self._backend: Backend = self._make_backend(
+            Blueprint(**blueprint | {"settings": settings})
+        )
         self._backend.set_weights([weights[n] for n in self._backend.weight_names()])
         self._seed = self._backend.blueprint.seed
 

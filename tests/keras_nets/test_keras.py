@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from skdigits import KerasCNNClassifier
+from skdigits import KerasCNNClassifier, load_model, save_model
 from skdigits.keras_nets import backend
 from skdigits.keras_nets.layers import BatchNormalization
 from skdigits.keras_nets.optimizers import FusedOptimizer
@@ -89,6 +89,32 @@ def test_cnn_takes_any_image_shape_flat_or_not(shape):
     )
     assert net.score(images.reshape(64, -1), y) > 0.95
     assert net.model_.input_shape == (None, *(*shape, 1)[:3])
+
+
+def test_bfloat16_learns_and_keeps_weights_and_output_in_float32(
+    tiny_cnn, digits, tmp_path
+):
+    net = tiny_cnn(precision="bfloat16", hidden_layer_sizes=16, dropout=0.1)
+    assert net.fit(*digits).score(*digits) > 0.9
+    computed = {layer.name: layer.output.dtype for layer in net.model_.layers[1:]}
+    assert (computed.pop("scaling"), computed.pop("output")) == ("float32", "float32")
+    assert set(computed.values()) == {"bfloat16"}
+    assert {weight.dtype for weight in net.model_.weights} == {"float32"}
+    save_model(net, tmp_path / "model")
+    assert_array_equal(
+        load_model(tmp_path / "model").predict_proba(digits[0]),
+        net.predict_proba(digits[0]),
+    )
+
+
+def test_kerass_global_precision_changes_nothing(tiny_cnn, digits):
+    net = tiny_cnn(epochs=1, hidden_layer_sizes=16, dropout=0.1)
+    expected = net.fit(*digits).predict_proba(digits[0])
+    keras.config.set_dtype_policy("mixed_bfloat16")
+    try:
+        assert_array_equal(net.fit(*digits).predict_proba(digits[0]), expected)
+    finally:
+        keras.config.set_dtype_policy("float32")
 
 
 def test_transposed_images_are_refused(tiny_cnn, digits):
