@@ -5,10 +5,12 @@ Each trains on the first 42,000 training images (the two baselines on the first
 start afresh.
 """
 
-from common import Results, fit_and_score, load, parser
+import joblib
+from common import Results, fit_and_score, load, parser, seconds
 
 from skdigits import make_model
 from skdigits.comparison.statistics import accuracy_interval
+from skdigits.files import atomic_write
 from skdigits.keras_nets import start_tensorflow_for
 
 # The score that each recipe's author reported, in per cent.
@@ -28,12 +30,31 @@ REPORTED = {
 }
 
 
+def fit_two_stages(model, saved, X, y, X_test, y_test):
+    """Do what ``fit`` does in two calls, so that both rates share one first stage."""
+    network = model["classifier"]
+    epochs, rate = network.final_epochs, network.final_learning_rate
+    if not saved.exists():
+        first = seconds(network.set_params(final_epochs=0).fit, X, y)
+        with atomic_write(saved) as stream:
+            joblib.dump((network, first), stream)
+    network, first = joblib.load(saved)
+    before = network.score(X_test, y_test)
+    network.set_params(warm_start=True, epochs=epochs, learning_rate=rate)
+    network.set_params(augmentation=None, early_stopping=False, validation_fraction=0)
+    scores = fit_and_score(network, X, y, X_test, y_test)
+    return scores | {"seconds": first + scores["seconds"], "after_first_stage": before}
+
+
 def main():
     options = parser(__doc__)
     options.add_argument("models", nargs="*", help="only these (default: all)")
     arguments = options.parse_args()
     X, y, X_test, y_test = load(arguments.mnist)
     results = Results(arguments.results, "reproduce", resume=True)
+    first_stage = arguments.results / "first_stage.joblib"
+    if not results.rows:
+        first_stage.unlink(missing_ok=True)
     for run in arguments.models or REPORTED:
         if any(row["model"] == run for row in results.rows):
             continue
@@ -42,16 +63,26 @@ def main():
         model = make_model(name, random_state=0, **changes)
         start_tensorflow_for(model)
         n_rows = 29_400 if name in ("logistic", "scratch_classic") else 42_000
-        scores = fit_and_score(model, X[:n_rows], y[:n_rows], X_test, y_test)
+        data = X[:n_rows], y[:n_rows], X_test, y_test
+        if name == "cnn_two_stage":
+            scores = fit_two_stages(model, first_stage, *data)
+        else:
+            scores = fit_and_score(model, *data)
+        if rate:  # Another rate is the same work, so it has no time of its own.
+            del scores["seconds"]
         results.add(model=run, **scores)
+    print_table(results.rows, len(y_test))
+
+
+def print_table(rows, n_test):
     print("| Model | Reported | Ours | 95% interval | Fit |\n|---|---|---|---|---|")
-    for row in results.rows:
-        low, high = accuracy_interval(round(row["accuracy"] * len(y_test)), len(y_test))
+    for row in rows:
+        low, high = accuracy_interval(round(row["accuracy"] * n_test), n_test)
         reported = REPORTED.get(row["model"])
+        fit = f"{row['seconds']:,.0f} s" if "seconds" in row else "-"
         print(
             f"| `{row['model']}` | {f'{reported}%' if reported else '-'} "
-            f"| {row['accuracy']:.2%} | {low:.2%} to {high:.2%} "
-            f"| {row['seconds']:.0f} s |"
+            f"| {row['accuracy']:.2%} | {low:.2%} to {high:.2%} | {fit} |"
         )
 
 

@@ -36,6 +36,20 @@ def matmul_rate():
     return 2 * 2048**3 / min(seconds(np.matmul, a, a) for _ in range(5))
 
 
+def products_alone(layers, batch_size, n_batches):
+    """Do nothing but the matrix products of a fit, on arrays that stay in the cache."""
+    shapes = list(pairwise((784, *layers, 10)))
+    Ws = [np.ones(shape, np.float32) for shape in shapes]
+    dWs = [np.empty_like(W) for W in Ws]
+    inputs = [np.ones((batch_size, len(W)), np.float32) for W in Ws]
+    for _ in range(n_batches):
+        for a, W, dW in zip(inputs, Ws, dWs, strict=True):
+            delta = a @ W
+            np.matmul(a.T, delta, out=dW)
+            if W is not Ws[0]:
+                np.matmul(delta, W.T)
+
+
 def main():
     arguments = parser(__doc__).parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
@@ -44,15 +58,19 @@ def main():
     results = Results(arguments.results, "scratch_layers")
     for dtype in ("float64", "float32"):
         train, test = (scaler.transform(part).astype(dtype) for part in (X, X_test))
-        for case in CASES:
+        for layers, batch_size, epochs in CASES:
+            case = {"input": dtype, "layers": str(layers)}
+            n_batches = epochs * len(X) // batch_size
             for seed in SEEDS:
-                for name, model in pair(*case, seed).items():
+                for name, model in pair(layers, batch_size, epochs, seed).items():
                     scores = fit_and_score(model, train, y, test, y_test)
-                    results.add(input=dtype, layers=str(case[0]), model=name, **scores)
+                    results.add(**case, model=name, **scores)
+                floor = seconds(products_alone, layers, batch_size, n_batches)
+                results.add(**case, model="products alone", seconds=floor)
     table = results.medians("input", "layers", "model").unstack()
     time = table["seconds"]
     table["times as fast", ""] = time["MLPClassifier"] / time["ScratchNetClassifier"]
-    print(table.to_string())
+    print(table.dropna(axis="columns").to_string())
 
     layers, _, epochs = CASES[-1]
     sizes = [n_in * n_out for n_in, n_out in pairwise((784, *layers, 10))]

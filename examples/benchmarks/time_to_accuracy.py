@@ -52,29 +52,25 @@ def default_mlp(seed):
 FAMILIES = {
     "scratch": ("MLPClassifier()", default_mlp, ["scratch", "scratch_augmented"]),
     "cnn": ("tutorial convnet", TutorialConvnet, ["cnn_fast", "cnn"]),
+    "best": ("tutorial convnet", TutorialConvnet, ["cnn_best"]),
 }
 
 
 def main():
     options = parser(__doc__)
     options.add_argument("family", choices=FAMILIES)
-    options.add_argument(
-        "--best", action="store_true", help="end with one cnn_best fit"
-    )
     arguments = options.parse_args()
     data = load(arguments.mnist)
     peer, make_peer, names = FAMILIES[arguments.family]
     # Importing TensorFlow is not part of a fit, and both sides share its settings.
     start_tensorflow_for(make_model(names[0]))
     results = Results(arguments.results, f"time_to_accuracy_{arguments.family}")
-    for seed in SEEDS:
+    # The ensemble is scored once, and averages over its members' seeds by itself.
+    for seed in SEEDS[:1] if arguments.family == "best" else SEEDS:
         results.add(model=peer, seed=seed, **fit_and_score(make_peer(seed), *data))
         for name in names:
             model = make_model(name, random_state=seed)
             results.add(model=name, seed=seed, **fit_and_score(model, *data))
-    if arguments.best:
-        model = make_model("cnn_best", random_state=0)
-        results.add(model="cnn_best", seed=0, **fit_and_score(model, *data))
     table = results.medians("model")
     table["share of peer's time"] = table["seconds"] / table["seconds"][peer]
     print(table.to_string())

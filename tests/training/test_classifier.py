@@ -104,6 +104,16 @@ def test_second_stage_trains_on_the_held_out_rows(tiny_scratch):
     assert net.set_params(final_epochs=60).fit(X, y).score(X, y) == 1
 
 
+def test_second_stage_equals_a_warm_start_from_a_pickle(tiny_backend, digits):
+    first = {"early_stopping": True, "schedule": "constant", "epochs": 2}
+    first |= {"hidden_layer_sizes": 16, "dropout": 0.2, "augmentation": Augmentation()}
+    whole = tiny_backend(final_epochs=2, **first).fit(*digits)
+    halves = pickle.loads(pickle.dumps(tiny_backend(**first).fit(*digits)))
+    halves.set_params(warm_start=True, learning_rate=0.001, augmentation=None)
+    halves.set_params(early_stopping=False, validation_fraction=0).fit(*digits)
+    assert_array_equal(halves.predict_proba(digits[0]), whole.predict_proba(digits[0]))
+
+
 def test_early_stopping_goes_back_to_the_best_epoch(tiny_backend, digits):
     X, y = digits
     # Wrong labels make the validation loss rise as the network learns.
