@@ -93,11 +93,12 @@ CATALOG = {
     "scratch_augmented": Entry(
         "Wider NumPy network on distorted images",
         ScratchNetClassifier(
-            (512, 256),
+            (768, 384),
+            alpha=1e-5,
             optimizer="sgd",
             learning_rate=0.3,
             batch_size=256,
-            auto_epochs=50,
+            auto_epochs=44,
             augmentation=Augmentation(rotation=8, shift=0.04, shear=5, elastic=0.035),
         ),
     ),

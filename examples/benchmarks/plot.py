@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 from common import Results, parser
 from matplotlib.ticker import PercentFormatter
+from time_to_accuracy import FAMILIES
 
 from skdigits import list_models
 from skdigits.plotting import TradeoffDisplay
@@ -14,8 +15,9 @@ PICTURE = Path(__file__).parents[2] / "docs" / "images" / "accuracy_vs_time.png"
 
 def main():
     folder = parser(__doc__).parse_args().results
-    runs = [Results(folder, f"time_to_accuracy_{f}", True) for f in ("scratch", "cnn")]
+    runs = [Results(folder, f"time_to_accuracy_{name}", True) for name in FAMILIES]
     table = pd.concat([run.medians("model") for run in runs])
+    table = table[~table.index.duplicated()]
     table.columns = ["fit_time", "mean"]
     display = TradeoffDisplay(table).plot()
     colours = ["C0" if name in list_models() else "grey" for name in table.index]
