@@ -69,7 +69,7 @@ class Results:
             self.rows = json.loads(self.path.read_text())["rows"]
 
     def add(self, **row):
-        row = {k: round(v, 6) if isinstance(v, float) else v for k, v in row.items()}
+        row |= {k: round(float(v), 6) for k, v in row.items() if isinstance(v, float)}
         print(row, flush=True)
         self.rows.append(row)
         with atomic_write(self.path) as stream:
@@ -80,3 +80,13 @@ class Results:
         """Return the medians over the seeds."""
         table = pd.DataFrame(self.rows).groupby(list(keys), sort=False)
         return table[["seconds", "accuracy"]].median()
+
+
+def tuned_and_peers(folder):
+    """Return each model's medians from the saved runs of time_to_accuracy.py."""
+    names = [f"time_to_accuracy_{family}" for family in ("scratch", "cnn", "best")]
+    runs = [Results(folder, name, resume=True) for name in names]
+    tables = [run.medians("model") for run in runs if run.rows]
+    table = pd.concat(tables) if tables else pd.DataFrame()
+    # The convnet's median of three seeds comes before its single run with cnn_best.
+    return table[~table.index.duplicated()]

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import pandas as pd
-from common import Results, parser
+from common import parser, tuned_and_peers
 from matplotlib.ticker import PercentFormatter
-from time_to_accuracy import FAMILIES
 
 from skdigits import list_models
 from skdigits.plotting import TradeoffDisplay
@@ -14,10 +12,7 @@ PICTURE = Path(__file__).parents[2] / "docs" / "images" / "accuracy_vs_time.png"
 
 
 def main():
-    folder = parser(__doc__).parse_args().results
-    runs = [Results(folder, f"time_to_accuracy_{name}", True) for name in FAMILIES]
-    table = pd.concat([run.medians("model") for run in runs])
-    table = table[~table.index.duplicated()]
+    table = tuned_and_peers(parser(__doc__).parse_args().results)
     table.columns = ["fit_time", "mean"]
     display = TradeoffDisplay(table).plot()
     colours = ["C0" if name in list_models() else "grey" for name in table.index]

@@ -6,7 +6,7 @@ start afresh.
 """
 
 import joblib
-from common import Results, fit_and_score, load, parser, seconds
+from common import Results, fit_and_score, load, parser, seconds, tuned_and_peers
 
 from skdigits import make_model
 from skdigits.comparison.statistics import accuracy_interval
@@ -71,7 +71,8 @@ def main():
         if rate:  # Another rate is the same work, so it has no time of its own.
             del scores["seconds"]
         results.add(model=run, **scores)
-    print_table(results.rows, len(y_test))
+    tuned = tuned_and_peers(arguments.results).reset_index().to_dict("records")
+    print_table(results.rows + tuned, len(y_test))
 
 
 def print_table(rows, n_test):
