@@ -73,10 +73,13 @@ class TradeoffDisplay(_TableDisplay):
                 literal(name), point, (5, lift), textcoords="offset points", size=9
             )
         ax.set(xscale="log", xlabel="Fit time (s)", ylabel="Score")
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.margins(x=0.35, y=0.12)
+        low, high = ax.get_xlim()
+        # Three labels for each power of ten would overlap on a wide range.
+        steps = (1, 2, 5) if high < 1000 * low else (1,)
+        ax.xaxis.set_major_locator(LogLocator(subs=steps))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ax.xaxis.set_minor_formatter(NullFormatter())
-        ax.margins(x=0.35, y=0.12)
         ax.grid(alpha=0.3)
 
 

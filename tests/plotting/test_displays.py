@@ -1,4 +1,7 @@
+from itertools import pairwise
+
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_array_equal
@@ -91,6 +94,18 @@ def test_comparison_plots_leave_out_failures(digits):
     assert len(ComparisonDisplay.from_comparison(result).ax_.get_yticklabels()) == 2
     points = TradeoffDisplay.from_comparison(result).ax_.collections[0].get_offsets()
     assert_array_equal(points, result.table[["fit_time", "mean"]][:2])
+
+
+@pytest.mark.parametrize("slowest", [10, 100, 2000, 50_000])
+def test_time_labels_do_not_overlap(slowest):
+    table = pd.DataFrame({"fit_time": [3, slowest], "mean": [0.9, 0.99]}, ["a", "b"])
+    ax = TradeoffDisplay(table).plot().ax_
+    ax.figure.canvas.draw()
+    low, high = ax.get_xlim()
+    shown = [t for t in ax.get_xticklabels() if low <= t.get_position()[0] <= high]
+    boxes = [label.get_window_extent() for label in shown]
+    assert len(boxes) > 1
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_heat_map_puts_each_score_in_its_cell(digits):
