@@ -1,6 +1,7 @@
 """Writing files safely."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -41,7 +42,8 @@ def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
 
 def to_csv(table: pd.DataFrame) -> str:
     """Format a table so that a spreadsheet takes none of its text for a formula."""
-    return table.map(_as_text).to_csv(index=False, lineterminator="\n")
+    safe = table.map(_as_text).rename(columns=_as_text)
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def write_csv(table: pd.DataFrame, path: StrPath) -> None:
@@ -51,7 +53,7 @@ def write_csv(table: pd.DataFrame, path: StrPath) -> None:
 
 
 def _as_text(cell: Any) -> Any:
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or re.fullmatch(r"-[0-9]+", cell):
         return cell
     # A lone carriage return would go unquoted, and start a new row.
     cell = cell.replace("\r", "\n")

@@ -10,7 +10,6 @@ from PIL import Image
 
 from skdigits import load_pretrained
 from skdigits.datasets import read_digits
-from skdigits.datasets.folders import find_pictures
 from skdigits.preprocessing import DigitNormalizer
 
 
@@ -50,7 +49,7 @@ def main():
 
     with tempfile.TemporaryDirectory() as scratch:
         photo, table = Path(scratch, "photo.jpg"), Path(scratch, "train.csv")
-        write_large_photo(find_pictures(arguments.pictures / "photos")[0], photo)
+        write_large_photo(min(arguments.pictures.glob("photos/*/*")), photo)
         normalize, decode = DigitNormalizer().transform, lambda p: Image.open(p).load()
         results.add(
             task="12-megapixel JPEG", **side_by_side(normalize, decode, photo, 15)

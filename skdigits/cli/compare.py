@@ -3,11 +3,13 @@
 from argparse import Namespace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
 from skdigits.cli.console import complain, describe
-from skdigits.cli.inputs import check_outputs, read_labelled, workers
+from skdigits.cli.inputs import read_data, read_labelled, workers
+from skdigits.cli.outputs import Outputs
 from skdigits.comparison import Comparison, compare_models
 from skdigits.comparison.compatibility import PixelForm, check_form
 from skdigits.plotting import ComparisonDisplay, TradeoffDisplay
@@ -22,15 +24,25 @@ _TEST_NOTE = "test vs best: McNemar's exact test, Holm-adjusted."
 
 def run(arguments: Namespace) -> int:
     """Cross-validate models side by side."""
-    check_outputs([arguments.report], [arguments.data, arguments.test])
+    outputs = Outputs(arguments.report)
     if arguments.data is None:
-        X, y = load_digits(return_X_y=True)
+        source, (X, y) = "scikit-learn's digits", load_digits(return_X_y=True)
     else:
-        X, y = read_labelled(arguments.data, arguments)
+        data, y = read_data(arguments, "train" if arguments.test else None, outputs)
+        source, X = data.source, data.X
     X_test = y_test = None
+    tested = ""
     if arguments.test is not None:
-        X_test, y_test = read_labelled(arguments.test, arguments, "test")
-        check_form(X_test, PixelForm.of(X), arguments.test)
+        test, y_test = read_labelled(
+            arguments.test, "test", arguments.test_labels, arguments, outputs
+        )
+        X_test, tested = test.X, f" Test set: {test.source}, {len(y_test):,} images."
+        if np.array_equal(X_test, X):
+            raise ValueError(
+                f"{arguments.test} has no test part: {test.source} holds the training "
+                "images. Pass other images, or leave out --test."
+            )
+        check_form(X_test, PixelForm.of(X), test.source)
     with workers(arguments):
         result = compare_models(
             [name.strip() for name in arguments.models.split(",") if name.strip()],
@@ -44,11 +56,9 @@ def run(arguments: Namespace) -> int:
             cache_dir=arguments.cache,
             verbose=not arguments.quiet,
         )
-    source = (
-        arguments.data.resolve().name if arguments.data else "scikit-learn's digits"
-    )
     summary = (
         f"Accuracy on {source}: {len(X):,} images, {arguments.cv} stratified folds."
+        + tested
     )
     note = _NOTE if X_test is None else f"{_NOTE}\n{_TEST_NOTE}"
     table = _format(result.table)

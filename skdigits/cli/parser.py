@@ -10,12 +10,21 @@ from skdigits.cli import compare, evaluate, models, predict, train, tune, values
 from skdigits.cli.console import complain
 from skdigits.comparison.tune import SEARCHES
 
-_DATA = "a table, an IDX or NumPy file, or a folder of pictures"
+_DATA = "a file, folder or archive of tables, arrays or pictures"
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--label-column": {
         "type": values.label_column,
         "metavar": "COLUMN",
         "help": "a table's label: a name, a position (0 first, -1 last) or none",
+    },
+    "--labels": {"type": Path, "metavar": "FILE", "help": "labels that lie apart"},
+    "--subset": {
+        "choices": ("train", "test"),
+        "help": "the part of a folder or archive to read, if not the usual one",
+    },
+    "--transpose": {
+        "action": "store_true",
+        "help": "swap rows and columns, as EMNIST and MATLAB files need",
     },
     "--seed": {"type": int, "default": 0, "help": "random seed (default: 0)"},
     "--quiet": {"action": "store_true", "help": "show no progress"},
@@ -57,7 +66,8 @@ def build_parser() -> argparse.ArgumentParser:
             own.add_argument(option, **_OPTIONS[option])
         return own.add_argument
 
-    fitting = "--label-column", "--seed", "--quiet"
+    reading = "--label-column", "--subset", "--transpose"
+    fitting = *reading, "--labels", "--seed", "--quiet"
     searching = *fitting, "--jobs", "--scheduler", "--report"
     model_file: dict[str, Any] = {
         "type": Path,
@@ -75,6 +85,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--cv", type=int, default=5, metavar="N", help="folds (default: 5)")
     add("--test", type=Path, metavar="DATA", help="a test set to score as well")
+    add(
+        "--test-labels", type=Path, metavar="FILE", help="its labels, if they lie apart"
+    )
     add(
         "--cache",
         type=Path,
@@ -129,11 +142,11 @@ def build_parser() -> argparse.ArgumentParser:
         help="file for the best model",
     )
 
-    add = command("evaluate", evaluate.run, "--label-column", "--report")
+    add = command("evaluate", evaluate.run, *reading, "--labels", "--report")
     add("data", type=Path, help=_DATA)
     add("--model", **model_file)
 
-    add = command("predict", predict.run, "--label-column")
+    add = command("predict", predict.run, *reading)
     add(
         "inputs",
         type=Path,

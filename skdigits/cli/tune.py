@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 from sklearn.callback import ProgressBar
 
-from skdigits.cli.inputs import check_outputs, read_labelled, workers
+from skdigits.cli.inputs import read_data, workers
+from skdigits.cli.outputs import Outputs
 from skdigits.comparison import make_search, rank_candidates
 from skdigits.persistence import save_model
 from skdigits.plotting import HistoryDisplay, SearchDisplay
@@ -19,7 +20,7 @@ from skdigits.plotting.report import Report
 
 def run(arguments: Namespace) -> None:
     """Search a model's parameters, and save the best."""
-    check_outputs([arguments.out, arguments.report], [arguments.data])
+    outputs = Outputs(arguments.out, arguments.report)
     search = make_search(
         arguments.model,
         arguments.search,
@@ -30,19 +31,19 @@ def run(arguments: Namespace) -> None:
         n_jobs=arguments.jobs,
         random_state=arguments.seed,
     )
-    X, y = read_labelled(arguments.data, arguments)
+    data, y = read_data(arguments, "train", outputs)
     if not arguments.quiet and arguments.scheduler:
         # The bar listens on a local socket, which other machines cannot reach.
         print(f"Searching on {arguments.scheduler} ...", file=sys.stderr)
     elif not arguments.quiet:
         search.set_callbacks(ProgressBar(max_propagation_depth=0))
     with workers(arguments), redirect_stdout(sys.stderr):
-        search.fit(X, y)
+        search.fit(data.X, y)
     save_model(search.best_estimator_, arguments.out)
     table = _format(rank_candidates(search))
     summary = (
         f"{arguments.search.capitalize()} search for {arguments.model} on "
-        f"{arguments.data.resolve().name}: {len(X):,} images, {arguments.cv} folds."
+        f"{data.source}: {len(y):,} images, {arguments.cv} folds."
     )
     note = "The best of many scores is optimistic: judge the model on other data."
     saved = f"Refitted the best on all images, and saved it to {arguments.out}."

@@ -5,11 +5,11 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from skdigits.comparison.evaluate import label_text
+from skdigits.datasets.dataset import Dataset
 from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer
 from skdigits.training.classifier import NetworkClassifier
 
@@ -106,16 +106,16 @@ class Answers(NamedTuple):
         return np.where(self.blank, "blank", label_text(self.labels))
 
 
-def predict_checked(model: Any, X: np.ndarray, source: object) -> Answers:
+def predict_checked(model: Any, data: Dataset) -> Answers:
     """Predict rows of pixels, unless they are unlike the model's training images."""
+    X = data.X
     if takes_pictures(model):
         # The answers say which images are blank.
         with warnings.catch_warnings(action="ignore", category=BlankPictureWarning):
             X, model = model[0].transform(X), model[1:]
     else:
-        check_form(X, trained_form(model), source)
-    # Files are read by position, so a model fitted on a DataFrame gets its names back.
+        check_form(X, trained_form(model), data.source)
     names = getattr(model, "feature_names_in_", None)
-    proba = model.predict_proba(X if names is None else pd.DataFrame(X, columns=names))
+    proba = model.predict_proba(X if names is None else data.as_frame(list(names)))
     blank = X.min(axis=1) == X.max(axis=1)
     return Answers(model.classes_[proba.argmax(axis=1)], proba.max(axis=1), blank)

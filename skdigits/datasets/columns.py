@@ -1,169 +1,293 @@
-"""Telling a table's label and id columns from its pixels."""
+"""Telling a table's labels and ids from its pixels.
+
+Names decide where they can, and contents otherwise. Either way, a reading stands
+only if what is left makes sense as images.
+"""
 
 import math
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from skdigits.datasets import evidence
+from skdigits.datasets.dataset import Dataset
+from skdigits.datasets.evidence import is_square
+from skdigits.datasets.header import Header
+from skdigits.datasets.labels import labels_in, one_hot_labels
+from skdigits.datasets.table import Table
+
 #: A name, a position from 0, ``False`` for no label, or ``None`` to work it out.
 LabelColumn = str | int | None
 
-_LABEL_NAME = re.compile(
-    r"(true|class|digit|target)?(labels?|class(es)?|digits?|targets?|category|y)(id)?"
+_ADVICE = (
+    "Pass label_column (--label-column): a name, a position (0 is the first, -1 the "
+    "last), or False if there is no label."
 )
-_ID_NAME = re.compile(r"|unnamed\d*|index|idx|(row|image|img|sample)?id|row|level0")
+# The most columns without a telling name that can be set aside, one-hot ones apart.
+_MOST_SPARE = 3
+_MOST_ONE_HOT = 100
 
 
-def to_numbers(cells: np.ndarray) -> np.ndarray:
-    """Parse cells that may have decimal commas. What is no number becomes NaN."""
-    if cells.dtype.kind in "biuf":
-        return cells.astype(float)
-    codes, distinct = pd.factorize(cells.astype(object))
-    text = [unicodedata.normalize("NFKC", cell).replace(",", ".") for cell in distinct]
-    return np.asarray(pd.to_numeric(text, errors="coerce"), dtype=float)[codes]
+def read_columns(
+    table: Table, label_column: LabelColumn, labelled_elsewhere: bool = False
+) -> Dataset:
+    """Sort a table's columns into images, labels and ids."""
+    roles = _Roles(table, label_column)
+    roles.settle_named()
+    roles.settle_by_position(labelled_elsewhere)
+    X = roles.images()
+    y = None
+    if len(roles.label) == 1:
+        y = labels_in(table, roles.label[0])
+    elif roles.label:
+        y = one_hot_labels(table, roles.label)
+    names = table.header and [table.header[i] for i in roles.pixels]
+    return Dataset(str(table.source), X, y, roles.id_series(), names)
 
 
-def is_square(count: int) -> bool:
-    """Whether ``count`` pixels make a square image."""
-    return count > 0 and math.isqrt(count) ** 2 == count
+class _Roles:
+    """``label`` is one column, a block of one-hot ones, or none."""
 
-
-class Columns:
-    """Works out the roles of a table's columns.
-
-    Only the ``candidates`` can be anything but pixels. A reader keeps their cells as
-    they are, and then asks for the :meth:`roles`.
-    """
-
-    def __init__(
-        self,
-        source: object,
-        width: int,
-        header: Sequence[str] | None,
-        label_column: LabelColumn,
-    ) -> None:
-        self.source, self.width, self.header = source, width, header
+    def __init__(self, table: Table, label_column: LabelColumn) -> None:
+        self.table, self.header = table, Header(table.header, table.width)
         self.unlabelled = label_column is False
-        names = [re.sub(r"[\W_]", "", name.lower()) for name in header or ()]
-        self.ids = [i for i, name in enumerate(names) if _ID_NAME.fullmatch(name)]
-        self.named = [i for i, name in enumerate(names) if _LABEL_NAME.fullmatch(name)]
-        # Pixels are named alike but for their numbers: pixel0, 1x1, 0.
-        stems = [re.sub(r"\d+", "", name) for name in names]
-        stem, count = Counter(stems).most_common(1)[0] if stems else ("", 0)
-        self.patterned = count > width / 2
-        self.odd = [i for i, own in enumerate(stems) if self.patterned and own != stem]
-        self.given = self._locate(label_column)
-        ends = {*range(min(4, width)), *range(max(width - 2, 0), width)}
-        self.candidates = sorted(
-            {*ends, *self.ids, *self.named, *self.odd, *self.given}
-        )
+        given = _locate(table, label_column)
+        self.pixels = self.header.in_order(self.header.plain)
+        self.ids = [i for i in self.header.ids if i not in given]
+        hot = self._one_hot()
+        named = [i for i in self.header.labels if i not in hot]
+        # Where two are named, one that is empty is no rival.
+        named = [i for i in named if not table.missing(i).all()] or named[:1]
+        if len(named) > 1 and label_column is None:
+            raise self._ambiguous(named)
+        if given:
+            self.label = hot if given[0] in hot else given
+        else:
+            self.label = [] if self.unlabelled else named or hot
+        aside = {*given, *hot}
+        self.pixels = [i for i in self.pixels if i not in aside]
+        others = sorted({*self.header.odd, *self.header.unnamed} - aside)
+        self.others = [i for i in others if not table.missing(i).all()]
 
-    def roles(self, cells: Callable[[int], np.ndarray]) -> tuple[list[int], int | None]:
-        """Return the positions of the pixels, and that of the label."""
-        labels = self.given or ([] if self.unlabelled else self.named)
-        aside = {*labels, *self.ids, *self.named}
-        unknown = [i for i in self.odd if i not in aside]
-        if is_square(self.width - len(aside)):
-            unknown = []  # They are pixels with odd names.
-        elif not labels and not self.unlabelled:
-            labels = [i for i in unknown if not _identifies_rows(cells(i))]
-        if len(labels) > 1:
-            raise self._ambiguous(labels)
-        pixels = [i for i in range(self.width) if i not in aside and i not in unknown]
-        doubtful = [
-            i for i in {*self.ids, *unknown} - {*labels} if not _all_differ(cells(i))
-        ]
-        if doubtful and not is_square(len(pixels)):
-            raise ValueError(
-                f"{self.source}: cannot tell whether {self.describe(doubtful[0])} "
-                "holds pixels. Name it like the other pixels, or delete it."
-            )
-        if len(pixels) < 4:
-            raise ValueError(
-                f"{self.source} has {self.width} columns, too few for an image a row."
-            )
-        spare = len(pixels) - math.isqrt(len(pixels)) ** 2
-        settled = bool(labels) or self.unlabelled
-        if spare in (1, 2) and pixels[0] in self.candidates:
-            first = cells(pixels[0])
-            if _identifies_rows(first) or (spare + settled == 2 and _all_differ(first)):
-                pixels, spare = pixels[1:], spare - 1
-            elif not settled and len(first) > 2 and _counts(first):
-                raise self._ambiguous([pixels[0]], "could be the label or a row number")
-        if settled or spare == 0 or (self.patterned and spare > 2):
-            return pixels, labels[0] if labels else None
-        if spare > 1:
-            raise ValueError(
-                f"{self.source} has {len(pixels)} columns, which is not a square image "
-                "with or without a label. Pass label_column: the label's name or "
-                "position, or False if there is none."
-            )
-        label = self._label_at_either_end(pixels, cells)
-        return [i for i in pixels if i != label], label
+    @property
+    def settled(self) -> bool:
+        return bool(self.label) or self.unlabelled
 
-    def describe(self, position: int, margin: int = 0) -> str:
-        """Name a column, counting from 1 and including ``margin`` empty ones."""
-        name = dict(enumerate(self.header or ())).get(position)
-        return f"column {margin + position + 1}" + (f" ({name!r})" if name else "")
+    def settle_named(self) -> None:
+        """Place the columns whose names are unlike the pixels', or empty."""
+        table, unnamed = self.table, self.header.unnamed
+        odd = [i for i in self.others if i not in unnamed]
+        odd = [i for i in odd if not evidence.identifies_rows(table, i)]
+        odd = [i for i in odd if np.isfinite(table.values(i)).mean() > 0.5]
+        if not is_square(len(self.pixels)) and is_square(len(self.pixels) + len(odd)):
+            self.pixels = sorted(self.pixels + odd)
+            self.others = [i for i in self.others if i not in odd]
+        classes = [i for i in self.others if self._could_be_label(i)]
+        if not self.settled:
+            if len(classes) > 1:
+                classes = [i for i in classes if not self._could_be_index(i)] or classes
+            if len(classes) > 1:
+                raise self._ambiguous(classes)
+            if classes and self._could_be_index(classes[0]):
+                raise self._ambiguous(classes, "could be the label or a row number")
+            self.label = classes
+        self.others = [i for i in self.others if i not in self.label]
+        ids = [i for i in self.others if evidence.all_differ(table, i)]
+        ids = [i for i in ids if i in unnamed or evidence.identifies_rows(table, i)]
+        self.ids += sorted(ids, key=unnamed.__contains__)
 
-    def _locate(self, label_column: LabelColumn) -> list[int]:
-        if label_column is None or label_column is False:
+    def settle_by_position(self, labelled_elsewhere: bool) -> None:
+        """Place the columns by which the pixels exceed a square, at either end."""
+        table = self.table
+        if len(self.pixels) < 4:
+            raise ValueError(
+                f"{table.source} has {table.width} columns, too few for an image a row."
+            )
+        while 0 < self._spare <= _MOST_SPARE and (end := self._id_at_an_end()):
+            self.ids += end
+            self.pixels.remove(*end)
+        if self.settled or not self._spare:
+            return
+        if self._spare == 1:
+            end = self._label_at_an_end()
+            self.pixels.remove(*end)
+            (self.label if evidence.holds_classes(table, *end) else self.ids).extend(
+                end
+            )
+        elif not labelled_elsewhere and not (self.header.patterned and self._spare > 2):
+            self._check_pixels()
+            raise ValueError(
+                f"{table.source} has {len(self.pixels)} columns, which is not a square "
+                f"image with or without a label. {_ADVICE}"
+            )
+
+    def images(self) -> np.ndarray:
+        """Return the pixels, if they make sense as images."""
+        table = self.table
+        self.pixels = self.header.in_order(self.pixels)
+        X = self._check_pixels()
+        if not self.settled:
+            for end in (self.pixels[:3], self.pixels[:-4:-1]):
+                if evidence.stands_out(table, *end):
+                    raise ValueError(
+                        f"{table.source}: {table.describe(end[0])} looks like labels, "
+                        f"which leaves {len(self.pixels) - 1} pixels, so a column "
+                        "seems to be missing. Restore it or, if these are pixels, "
+                        "pass label_column=False (--label-column none)."
+                    )
+        if (row := evidence.summary_row(X)) is not None:
+            which = "the last row" if row == len(X) - 1 else "this row"
+            raise ValueError(
+                f"{table.place(row)}: {which} is no image, but looks like the totals "
+                "or means of other rows. Delete it."
+            )
+        return X
+
+    def id_series(self) -> pd.Series | None:
+        """Return the table's own ids, under their name."""
+        table, named = self.table, {*self.header.ids, *self.header.odd}
+        for column in self.ids:
+            name = self.header.names[column] if column in named else None
+            # pandas's own index says nothing that the order of the rows does not.
+            default = np.array_equal(table.values(column), np.arange(len(table)))
+            if (name or not default) and not table.missing(column).all():
+                return pd.Series(table.cells(column), name=name or "id")
+        return None
+
+    @property
+    def _spare(self) -> int:
+        return len(self.pixels) - math.isqrt(len(self.pixels)) ** 2
+
+    def _check_pixels(self) -> np.ndarray:
+        table, count = self.table, len(self.pixels)
+        if flaw := self.header.flaw(self.pixels, is_square(count)):
+            raise ValueError(f"{table.source}: {flaw}. Each pixel needs one column.")
+        if not is_square(count):
+            for column in self.others:
+                if column not in self.ids and not np.isnan(table.values(column)).any():
+                    raise ValueError(
+                        f"{table.source}: cannot tell whether {table.describe(column)} "
+                        "holds pixels. Name it like the other pixels, or delete it."
+                    )
+        X = table.pixels(self.pixels)
+        if length := evidence.unfilled_row_length(X):
+            raise ValueError(
+                f"{table.source} has {count} columns left for pixels, which is not a "
+                f"square image, nor whole rows of the {length} pixels that its images "
+                "seem to have. Restore a pixel column that is missing, or delete the "
+                "columns that are neither pixels nor the label."
+            )
+        return X
+
+    def _one_hot(self) -> list[int]:
+        """Find columns that have a class each."""
+        table, header, pixels = self.table, self.header, self.pixels
+
+        def block(columns: Sequence[int]) -> np.ndarray:
+            return np.column_stack([table.values(i) for i in columns])
+
+        def is_one_hot(columns: Sequence[int]) -> bool:
+            return bool(evidence.one_hot_rows(block(columns)).mean() > 0.8)
+
+        flags = [i for i in header.odd if (abs(table.values(i)) <= 1).mean() > 0.8]
+        alike = len(flags) > 2 and len({header.stems[i] for i in flags}) == 1
+        if len(flags) > 1 and (is_one_hot(flags) or (alike and is_square(len(pixels)))):
+            return flags
+        if is_square(len(pixels)):
             return []
-        if isinstance(label_column, str):
-            names = [name.casefold() for name in self.header or ()]
-            if names.count(label_column.strip().casefold()) == 1:
-                return [names.index(label_column.strip().casefold())]
-        elif -self.width <= label_column < self.width:
-            return [label_column % self.width]
-        raise ValueError(
-            f"label_column={label_column!r} matches no single one of the "
-            f"{self.width} columns of {self.source}."
-        )
+        # A blank border can pass for a class that never occurs, so ten comes first.
+        # Then come the sizes that leave a square, or a square and an id.
+        sizes = [k for k in range(2, _MOST_ONE_HOT) if is_square(len(pixels) - k)]
+        for size in (10, *sizes, *(k - 1 for k in sizes if k > 3)):
+            left = len(pixels) - size
+            for end in (pixels[-size:], pixels[:size], pixels[1 : size + 1]):
+                if left >= 4 and is_one_hot(end):
+                    n_seen = len(set(block(end).argmax(axis=1)))
+                    if n_seen > 2 or (is_square(left) and (n_seen > 1 or size == 10)):
+                        return end
+        return []
 
-    def _label_at_either_end(
-        self, pixels: list[int], cells: Callable[[int], np.ndarray]
-    ) -> int:
+    def _could_be_label(self, column: int) -> bool:
+        values = self.table.values(column)
+        if column in self.header.unnamed and column < min(self.pixels, default=0):
+            # Here pandas writes its index, which sampling or joining may have mixed.
+            runs = evidence.counts_up(values)
+            repeats = len(set(self.table.cells(column))) <= len(values) / 2
+            if (runs and not repeats) or (
+                (values > 10).any() and (runs or not repeats)
+            ):
+                return False
+            if len(values) == 1 and values[0] == 0:
+                return False
+        return evidence.holds_classes(self.table, column)
+
+    def _could_be_index(self, column: int) -> bool:
+        leads = column in self.header.unnamed and column < min(self.pixels, default=0)
+        numeric = not np.isnan(self.table.values(column)).any()
+        return leads and numeric and evidence.all_differ(self.table, column)
+
+    def _id_at_an_end(self) -> list[int]:
+        table, first, last = self.table, self.pixels[0], self.pixels[-1]
+        values = table.values(first)
+        beyond_label = self._spare > (not self.settled)
+        if (
+            beyond_label
+            and (values % 1 == 0).all()
+            and evidence.all_differ(table, first)
+        ):
+            return [first]
+        for end, inner in ((first, self.pixels[1]), (last, self.pixels[-2])):
+            # Grainy 16-bit pixels all differ too, but then so do their neighbours.
+            alone = beyond_label or not evidence.identifies_rows(table, inner)
+            if alone and evidence.identifies_rows(table, end):
+                return [end]
+        if not self.settled and len(table) > 2 and (np.diff(values) == 1).all():
+            raise self._ambiguous([first], "could be the label or a row number")
+        return []
+
+    def _label_at_an_end(self) -> list[int]:
         """Choose by content: a corner pixel is like its neighbour, a label is not."""
+        table, pixels = self.table, self.pixels
         ends = {pixels[0]: pixels[1], pixels[-1]: pixels[-2]}
-        if not {*ends, *ends.values()} <= set(self.candidates):
-            raise self._ambiguous(list(ends))
-        value = {i: to_numbers(cells(i)) for i in (*ends, *ends.values())}
+        value = {i: table.values(i) for i in (*ends, *ends.values())}
         unlike = {i: np.mean(value[i] != value[inner]) for i, inner in ends.items()}
-        clues: list[Callable[[int], object]] = [
-            lambda i: np.isnan(value[i]).mean() > 0.5,
-            lambda i: unlike[i] >= 0.2 and unlike[i] > 3 * min(unlike.values()),
+        least = min(unlike.values())
+        clues = [
+            [i for i in ends if np.isnan(value[i]).mean() > 0.5],
+            [i for i in ends if unlike[i] >= 0.2 and unlike[i] > 3 * least],
             # Paper with grain: both ends vary, but only one in small whole numbers.
-            lambda i: min(unlike.values()) > 0.2 and np.isin(value[i], range(64)).all(),
+            [i for i in ends if least > 0.2 and np.isin(value[i], range(64)).all()],
         ]
-        for clue in clues:
-            if len(found := [i for i in ends if clue(i)]) == 1:
-                return found[0]
+        for found in clues:
+            if len(found) == 1 and (
+                evidence.holds_classes(table, *found)
+                or evidence.identifies_rows(table, *found)
+                or table.missing(*found).all()
+            ):
+                return found
         raise self._ambiguous(list(ends))
 
     def _ambiguous(
         self, positions: list[int], problem: str = "could each be the label"
     ) -> ValueError:
-        listed = " and ".join(map(self.describe, positions[:4]))
+        listed = " and ".join(map(self.table.describe, positions[:4]))
         return ValueError(
-            f"The label column of {self.source} is ambiguous: {listed} {problem}. "
-            "Pass label_column: a name, a position (0 is the first, -1 the last), or "
-            "False if there is no label."
+            f"The label column of {self.table.source} is ambiguous: {listed} "
+            f"{problem}. {_ADVICE}"
         )
 
 
-def _all_differ(cells: np.ndarray) -> bool:
-    return len(set(cells)) == len(cells)
-
-
-def _counts(cells: np.ndarray) -> bool:
-    """Whether a column counts up in ones."""
-    return bool((np.diff(to_numbers(cells)) == 1).all())
-
-
-def _identifies_rows(cells: np.ndarray) -> bool:
-    """Whether a column has too many values, all different, to hold classes."""
-    return _all_differ(cells) and len(cells) > (10 if _counts(cells) else 64)
+def _locate(table: Table, label_column: LabelColumn) -> list[int]:
+    if label_column is None or label_column is False:
+        return []
+    if isinstance(label_column, str):
+        names = [name.casefold() for name in table.header or ()]
+        if names.count(label_column.strip().casefold()) == 1:
+            return [names.index(label_column.strip().casefold())]
+    elif -table.width <= label_column < table.width:
+        return [label_column % table.width]
+    raise ValueError(
+        f"label_column={label_column!r} matches no single one of the "
+        f"{table.width} columns of {table.source}."
+    )

@@ -11,7 +11,7 @@ from sklearn.datasets import fetch_file, get_data_home
 from sklearn.utils import Bunch
 
 from skdigits.datasets.idx import read_idx
-from skdigits.datasets.sources import open_source
+from skdigits.datasets.sources import File
 from skdigits.files import StrPath
 
 MIRROR = "https://storage.googleapis.com/cvdf-datasets/mnist"
@@ -80,7 +80,7 @@ def fetch_mnist(
             if not download_if_missing:
                 raise OSError(f"{path} is missing or damaged, and downloads are off.")
             _download(f"{base_url.rstrip('/')}/{name}", path, n_retries, delay)
-        return read_idx(path)
+        return read_idx(File.at(path))
 
     parts = _PARTS[subset]
     images = np.concatenate([load(f"{part}-images-idx3-ubyte.gz") for part in parts])
@@ -110,7 +110,7 @@ def fetch_mnist(
 
 def _is_intact(path: Path) -> bool:
     try:
-        with open_source(path) as stream:
+        with File.at(path).open() as stream:
             digest = hashlib.md5(stream.read(), usedforsecurity=False)
     except (FileNotFoundError, ValueError):
         return False

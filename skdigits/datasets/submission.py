@@ -8,8 +8,8 @@ import pandas as pd
 from skdigits.files import StrPath, write_csv
 
 
-def submission_table(labels: Any) -> pd.DataFrame:
-    """Number the labels from 1, under Kaggle's column names."""
+def submission_table(labels: Any, ids: Any = None) -> pd.DataFrame:
+    """Put the labels beside their ids or, as Kaggle does, beside numbers from 1."""
     labels = np.asarray(labels)
     if labels.ndim != 1 or not len(labels):
         raise ValueError(
@@ -21,11 +21,17 @@ def submission_table(labels: Any) -> pd.DataFrame:
     # Kaggle scores "7.0" as wrong.
     if labels.dtype.kind == "f" and (labels % 1 == 0).all():
         labels = labels.astype(np.int64)
-    return pd.DataFrame({"ImageId": np.arange(1, len(labels) + 1), "Label": labels})
+    name = getattr(ids, "name", None) or "ImageId"
+    ids = np.arange(1, len(labels) + 1) if ids is None else np.asarray(ids)
+    if ids.shape != labels.shape:
+        raise ValueError(
+            f"There are {len(labels)} labels, but ids of shape {ids.shape}."
+        )
+    return pd.DataFrame({name: ids, "Label": labels})
 
 
-def write_submission(labels: Any, path: StrPath) -> None:
-    """Write predictions as ``ImageId,Label`` rows, counted from 1.
+def write_submission(labels: Any, path: StrPath, *, ids: Any = None) -> None:
+    """Write predictions as ``ImageId,Label`` rows.
 
     Parameters
     ----------
@@ -33,5 +39,8 @@ def write_submission(labels: Any, path: StrPath) -> None:
         The predictions, in the order of the test file.
     path : str or path
         Where to write. An earlier file stays whole until the new one is complete.
+    ids : array-like of shape (n_images,), default=None
+        The test file's own ids; a Series gives the column its name too. ``None``
+        counts from 1.
     """
-    write_csv(submission_table(labels), path)
+    write_csv(submission_table(labels, ids), path)

@@ -1,29 +1,43 @@
 """Decoding a picture into a small, upright array without transparency."""
 
+import itertools
 import math
 import os
 import warnings
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import TiffImageFile
 
 #: The most pixels in one picture; a 108-megapixel phone camera stays below it.
 MAX_PIXELS = 128_000_000
 
 # Pictures are shrunk by a whole factor, to between this length and twice as much.
 _WORKING_SIDE = 480
-# Formats that Pillow decodes by itself, without starting another program.
-_FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF"]
-# HEIC is listed so that an iPhone's photos are reported, not passed over.
-_SUFFIXES = ".jpg .jpeg .jfif .mpo .png .bmp .gif .tif .tiff .webp .pbm .pgm .ppm .avif"
-_HEIC = (".heic", ".heif")
+# Formats that are decoded without starting another program.
+_FORMATS = "JPEG PNG BMP GIF TIFF WEBP PPM AVIF JPEG2000 PCX QOI TGA"
+_SUFFIXES = (
+    ".jpg .jpeg .jpe .jfif .mpo .png .apng .bmp .dib .gif .tif .tiff .webp .pnm .pbm "
+    ".pgm .ppm .pfm .avif .heic .heif .hif .jp2 .j2k .pcx .qoi .tga"
+)
+# Pictures in these forms are reported, and not passed over.
+_UNREAD = {
+    ".svg": "an SVG drawing",
+    ".jxl": "a JPEG XL picture",
+    ".psd": "a Photoshop file",
+    **dict.fromkeys((".dng", ".cr2", ".cr3", ".nef", ".arw"), "a camera's raw file"),
+}
+# The TIFF tag whose lowest bit marks a thumbnail.
+_SUBFILE_TYPE = 254
 
 
-def is_picture(path: Path) -> bool:
+def is_picture(path: PurePath) -> bool:
     """Whether a file is named like a picture."""
-    return path.suffix.lower() in (*_SUFFIXES.split(), *_HEIC)
+    return path.suffix.lower() in (*_SUFFIXES.split(), *_UNREAD)
 
 
 def load_picture(picture: Any, name: str) -> np.ndarray:
@@ -32,27 +46,58 @@ def load_picture(picture: Any, name: str) -> np.ndarray:
         return _from_image(picture, name)
     if not isinstance(picture, str | os.PathLike):
         return _from_array(np.asarray(picture), name)
-    if Path(picture).suffix.lower() in _HEIC:
-        raise ValueError(f"{name} is a HEIC photo, which Pillow cannot read. Use JPEG.")
-    with open(picture, "rb") as stream, warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        try:
-            with Image.open(stream, formats=_FORMATS) as image:
-                _check_size(image.size, "it")
-                # A JPEG can be decoded at an eighth of its size, in far less time.
-                shrink = max(1, max(image.size) // _WORKING_SIDE)
-                width, height = (max(1, side // shrink) for side in image.size)
-                image.draft(None, (width, height))
-                return _from_image(image, "it")
-        except Image.UnidentifiedImageError as error:
-            raise ValueError(f"{name} is not a picture in a known format.") from error
-        except (
-            OSError,
-            SyntaxError,
-            ValueError,
-            Image.DecompressionBombError,
-        ) as error:
-            raise ValueError(f"{name} cannot be read: {error}") from error
+    with open(picture, "rb") as stream:
+        (_, first), *more = itertools.islice(load_pages(stream, name), 2)
+    if more:
+        raise ValueError(
+            f"{name} has several pages, where one picture is expected. Read them all "
+            "with skdigits.datasets.read_digits, or pass each as a Pillow image."
+        )
+    return first
+
+
+def load_pages(stream: IO[bytes], name: str) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the name and the pixels of each page of a file. Only a TIFF has several."""
+    with open_picture(stream, name) as image:
+        if not isinstance(image, TiffImageFile) or image.n_frames == 1:
+            # A JPEG can be decoded at an eighth of its size, in far less time.
+            shrink = max(1, max(image.size) // _WORKING_SIDE)
+            width, height = (max(1, side // shrink) for side in image.size)
+            image.draft(None, (width, height))
+            yield name, _from_image(image, "it")
+            return
+        for number in range(image.n_frames):
+            image.seek(number)
+            if not (number and image.tag_v2.get(_SUBFILE_TYPE, 0) & 1):
+                yield f"{name} page {number + 1}", _from_image(image, "it")
+
+
+@contextmanager
+def open_picture(stream: IO[bytes], name: str) -> Iterator[Image.Image]:
+    """Open a picture of a safe size. What goes wrong in the block names the file."""
+    if kind := _UNREAD.get(PurePath(name).suffix.lower()):
+        raise ValueError(f"{name} is {kind}, which cannot be read. Save it as PNG.")
+    formats = _FORMATS.split()
+    if stream.read(8)[4:] == b"ftyp":
+        import pi_heif
+
+        pi_heif.register_heif_opener()
+        formats.append("HEIF")
+    stream.seek(0)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(stream, formats=formats)
+        with image:
+            _check_size(image.size, "it")
+            yield image
+    except Image.UnidentifiedImageError as error:
+        raise ValueError(f"{name} is not a picture in a known format.") from error
+    except (
+        *(OSError, EOFError, SyntaxError, ValueError, TypeError, RuntimeError),
+        Image.DecompressionBombError,
+    ) as error:
+        raise ValueError(f"{name} cannot be read: {error}") from error
 
 
 def _check_size(size: tuple[int, ...], name: str) -> None:

@@ -69,11 +69,7 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
         rows = np.zeros((len(pictures), SIDE * SIDE), dtype=np.uint8)
         for i, picture in enumerate(pictures):
             name = _name(picture) or f"Picture {i}"
-            digit = _normalize(load_picture(_unflatten(picture, name), name))
-            if digit is None:
-                warnings.warn(f"{name} is blank.", BlankPictureWarning, stacklevel=3)
-            else:
-                rows[i] = np.rint(255 * digit.ravel())
+            rows[i] = to_row(load_picture(_unflatten(picture, name), name), name)
         return rows
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -95,6 +91,15 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def to_row(picture: np.ndarray, name: str) -> np.ndarray:
+    """Normalise a loaded picture. A blank one gives zeros and a warning."""
+    digit = _normalize(picture)
+    if digit is None:
+        warnings.warn(f"{name} is blank.", BlankPictureWarning, stacklevel=4)
+        digit = np.zeros(SIDE * SIDE)
+    return np.rint(255 * digit.ravel()).astype(np.uint8)
 
 
 def _normalize(picture: np.ndarray) -> np.ndarray | None:

@@ -10,28 +10,8 @@ import pytest
 from PIL import Image
 
 from skdigits import list_models, load_model, make_model, save_model
-from skdigits.cli import main
 
 COMMAND = [sys.executable, "-m", "skdigits"]
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path, digits):
-    """Runs a command line in a folder that has train.csv and test.csv."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")
-    frame = pd.DataFrame(digits[0]).add_prefix("pixel")
-    frame.assign(label=digits[1]).to_csv("train.csv", index=False)
-    frame[:50].to_csv("test.csv", index=False)
-
-    def run(line):
-        try:
-            status = main(line.split())
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_compare_needs_no_arguments_and_prints_no_chatter():
@@ -50,8 +30,9 @@ def test_compare_needs_no_arguments_and_prints_no_chatter():
 
 
 def test_compare_with_a_test_set_and_a_report(run):
+    pd.read_csv("train.csv")[:90].to_csv("other.csv", index=False)
     status, out, _ = run(
-        "compare train.csv --models logistic,scratch --test train.csv --report r.html"
+        "compare train.csv --models logistic,scratch --test other.csv --report r.html"
     )
     assert (status, "test vs best" in out) == (0, True)
     assert Path("r.html").read_text().count('src="data:image/png') == 2

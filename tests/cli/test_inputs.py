@@ -1,0 +1,95 @@
+"""No command loses, leaks or scrambles its data."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skdigits import make_model, save_model
+
+
+@pytest.fixture
+def model(run, digits):
+    save_model(model := make_model("logistic").fit(*digits), "m")
+    return model
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train d --out d/train/train.csv",
+        "train d --out d/test/test.csv",
+        "predict d --out d/test/test.csv",
+        "evaluate d --report d/test/test_labels.csv",
+        "predict d --out d/test/test_labels.csv",
+        "train test.csv --labels train.csv --out train.csv",
+        "tune d.zip --model scratch --out d.zip",
+    ],
+)
+def test_no_file_of_a_data_set_is_overwritten(run, line):
+    for part in ("train", "test"):
+        Path("d", part).mkdir(parents=True)
+        shutil.copy(f"{part}.csv", f"d/{part}")
+    Path("d/test/test_labels.csv").write_text("1\n" * 50)
+    shutil.make_archive("d", "zip", "d")
+    assert "one of the inputs" in run(line)[2]
+
+
+def test_an_earlier_result_beside_the_data_is_replaced(run, model):
+    for _ in range(2):
+        status, out, _ = run("predict . --model m --out test_answers.csv")
+        assert (status, "50 predictions for test.csv" in out) == (0, True)
+
+
+@pytest.mark.parametrize("name", ["train.csv", "data.csv"])
+def test_training_rows_are_never_scored_as_test_rows(run, model, name):
+    Path("d").mkdir()
+    shutil.copy("train.csv", f"d/{name}")
+    assert "no test part" in run("compare d --test d")[2]
+    assert ("no test part" in run("evaluate d --model m")[2]) == (name == "train.csv")
+    assert f"on d/{name}:" in run("evaluate d --model m --subset train")[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("id", "105 101 104"),
+        ("ImageId", "0 1 2"),
+        ("key", "a007 a010 b1"),
+        ("Id", "07 8 9"),
+    ],
+)
+def test_submission_keeps_the_ids_and_gives_each_row_a_class(run, model, name, ids):
+    frame = pd.read_csv("test.csv")[:3]
+    frame.iloc[1] = 0
+    labels = model.predict(frame.to_numpy())
+    frame.assign(**{name: ids.split()}).to_csv("ids.csv", index=False)
+    rows = [f"{i},{label}" for i, label in zip(ids.split(), labels, strict=True)]
+    assert run("predict ids.csv --model m")[1].split() == [f"{name},Label", *rows]
+    assert "overlap" in run("predict ids.csv ids.csv --model m")[2]
+
+
+def test_a_models_column_names_are_matched_by_name(run, digits):
+    frame = pd.read_csv("train.csv").drop(columns="label")
+    save_model(make_model("logistic").fit(frame.sort_index(axis=1), digits[1]), "m")
+    np.savez("bare.npz", x=digits[0], y=digits[1])
+    for data in ("train.csv", "bare.npz"):
+        assert float(run(f"evaluate {data} --model m")[1].split()[3][:-1]) > 97
+    frame.columns = [a + b for a in "abcefgjk" for b in "abcefgjk"]
+    frame.to_csv("renamed.csv", index=False)
+    assert "other column names" in run("predict renamed.csv --model m")[2]
+
+
+def test_evaluate_notices_transposed_images(run, model, digits):
+    np.savez("a.npz", x=digits[0].reshape(-1, 8, 8).mT, y=digits[1])
+    assert "Read them with --transpose" in run("evaluate a.npz --model m")[1]
+    out = run("evaluate a.npz --model m --transpose")[1]
+    assert f"{model.score(*digits):.2%}" in out
+    assert "Transposed" not in out
+
+
+def test_heic_photo_is_read(run, real_data):
+    shutil.copy(real_data / "forms" / "three.heic", "IMG_1.HEIC")
+    assert run("predict IMG_1.HEIC")[1].startswith("IMG_1.HEIC: 3 (")

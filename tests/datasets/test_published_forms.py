@@ -1,0 +1,252 @@
+import bz2
+import io
+import json
+import lzma
+import pickle
+import shutil
+import zipfile
+from xml.sax.saxutils import escape
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy import sparse
+from scipy.io import savemat
+from sklearn.datasets import dump_svmlight_file, load_digits
+
+from skdigits.datasets import read_digits, sources
+
+X, Y = (part[100:140].astype(np.uint8) for part in load_digits(return_X_y=True))
+IMAGES = X.reshape(-1, 8, 8)
+FRAME = pd.DataFrame(X).add_prefix("pixel").assign(label=Y)
+CSV = FRAME.to_csv(index=False).encode()
+
+
+def assert_digits(result, pixels=X, labels=Y):
+    assert_array_equal(result[0], pixels)
+    assert_array_equal(result[1], labels)
+
+
+def png(array):
+    Image.fromarray(array).save(stream := io.BytesIO(), "PNG")
+    return stream.getvalue()
+
+
+def write_workbook(path, **sheets):
+    main = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    links = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+    def cell(value):
+        if isinstance(value, str):
+            return f'<c t="inlineStr"><is><t>{escape(value)}</t></is></c>'
+        return f"<c><v>{value}</v></c>"
+
+    def relations(targets, kind):
+        listed = "".join(
+            f'<Relationship Id="r{i}" Type="{links}/{kind}" Target="{target}"/>'
+            for i, target in enumerate(targets)
+        )
+        return f"<Relationships>{listed}</Relationships>"
+
+    with zipfile.ZipFile(path, "w") as book:
+        for name, rows in sheets.items():
+            body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            sheet = (
+                f'<worksheet xmlns="{main}"><sheetData>{body}</sheetData></worksheet>'
+            )
+            book.writestr(f"xl/worksheets/{name}.xml", sheet)
+        listed = "".join(
+            f'<sheet name="{name}" sheetId="{i + 1}" r:id="r{i}"/>'
+            for i, name in enumerate(sheets)
+        )
+        book.writestr(
+            "xl/workbook.xml",
+            f'<workbook xmlns:r="{links}"><sheets>{listed}</sheets></workbook>',
+        )
+        book.writestr("_rels/.rels", relations(["xl/workbook.xml"], "officeDocument"))
+        targets = [f"worksheets/{name}.xml" for name in sheets]
+        book.writestr("xl/_rels/workbook.xml.rels", relations(targets, "worksheet"))
+
+
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress])
+def test_compressed_table(tmp_path, monkeypatch, pack):
+    (path := tmp_path / "digits.csv.x").write_bytes(pack(CSV))
+    assert_digits(read_digits(path))
+    monkeypatch.setattr(sources, "MAX_BYTES", len(CSV) - 1)
+    with pytest.raises(ValueError, match="limit"):
+        read_digits(path)
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
+def test_archive_with_both_parts(tmp_path, kind):
+    (tmp_path / "d" / "mnist").mkdir(parents=True)
+    FRAME.to_csv(tmp_path / "d" / "mnist" / "train.csv.zip")
+    FRAME[:7].to_csv(tmp_path / "d" / "mnist" / "test.csv.gz")
+    path = shutil.make_archive(tmp_path / "all", kind, tmp_path / "d")
+    assert_digits(read_digits(path))
+    assert_digits(read_digits(path, subset="test"), X[:7], Y[:7])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        FRAME,
+        FRAME.sort_index(axis=1).set_axis(range(500, 540)),
+        FRAME.astype({"label": "category", "pixel9": float}),
+        pd.DataFrame({"image": [{"bytes": png(i), "path": None} for i in IMAGES]}),
+        pd.DataFrame({"img": list(map(png, IMAGES[..., None].repeat(3, 3)))}),
+        pd.DataFrame({"image": IMAGES.tolist()}),
+    ],
+    ids=["columns", "shuffled", "types", "hugging face", "rgb", "lists"],
+)
+def test_parquet(tmp_path, frame):
+    (frame if "label" in frame else frame.assign(label=Y)).to_parquet(tmp_path / "a")
+    assert_digits(read_digits(tmp_path / "a"))
+
+
+def test_parquet_of_photos_is_normalised(tmp_path, write):
+    photos = [{"bytes": png(np.asarray(write(d))), "path": "a"} for d in (3, 7)]
+    pd.DataFrame({"image": photos, "label": -1}).to_parquet(tmp_path / "a.parquet")
+    rows, labels = read_digits(tmp_path / "a.parquet")
+    assert (rows.shape, rows.max(), labels) == ((2, 784), 255, None)
+
+
+def test_all_shards_are_read(tmp_path):
+    for i in range(2):
+        FRAME[20 * i :][:20].to_parquet(tmp_path / f"train-0000{i}-of-00002.parquet")
+    assert_digits(read_digits(tmp_path))
+    (tmp_path / "train-00001-of-00002.parquet").unlink()
+    with pytest.raises(ValueError, match="1 of the 2 files"):
+        read_digits(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"X": X, "y": Y[:, None]},
+        {"data": X.T, "label": Y[None], "mldata_descr_ordering": ["label", "data"]},
+        {"fea": sparse.csc_array(X * 1.0), "gnd": Y},
+        {"images": IMAGES.transpose(1, 2, 0), "labels": np.eye(10)[Y].T},
+        {"trainX": X, "trainY": Y, "testX": X[:4], "testY": Y[:4]},
+        {"dataset": {"train": {"images": X, "labels": Y, "writers": Y}, "mapping": Y}},
+    ],
+    ids=lambda variables: next(iter(variables)),
+)
+def test_matlab(tmp_path, variables):
+    savemat(tmp_path / "a.mat", variables, do_compression=True)
+    assert_digits(read_digits(tmp_path / "a.mat"))
+
+
+def test_matlab_file_without_plain_images_names_its_arrays(tmp_path):
+    savemat(tmp_path / "a.mat", {"train_ones": X, "train_twos": X})
+    with pytest.raises(ValueError, match="train_ones, train_twos, and none is plainly"):
+        read_digits(tmp_path / "a.mat")
+
+
+def test_transposed_images_are_turned_back(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": IMAGES.mT.reshape(40, 64), "y": Y})
+    assert_digits(read_digits(tmp_path / "a.mat", transpose=True))
+
+
+def test_arff(tmp_path):
+    names = "".join(f"@ATTRIBUTE 'pixel{i + 1}' real\n" for i in range(64))
+    head = f"% Digits\n\n@RELATION d\n{names}@ATTRIBUTE class {{0,1,2,3,4,5,6,7,8,9}}\n"
+    for frame, labels in ((FRAME, Y), (FRAME.assign(label="?"), None)):
+        rows = frame.to_csv(index=False, header=False)
+        (tmp_path / "a.arff").write_text(f"{head}@DATA\n{rows}")
+        assert_digits(read_digits(tmp_path / "a.arff"), X, labels)
+
+
+@pytest.mark.parametrize("zero_based", [False, True])
+@pytest.mark.parametrize("margin", [0, 4])
+def test_libsvm_gets_its_blank_margins_back(tmp_path, zero_based, margin):
+    rows = np.pad(IMAGES, [(0, 0), (margin,) * 2, (margin,) * 2]).reshape(40, -1)
+    dump_svmlight_file(rows * 1.0, Y, str(tmp_path / "a.t"), zero_based=zero_based)
+    assert_digits(read_digits(tmp_path / "a.t"), rows)
+
+
+def test_workbook(tmp_path):
+    rows = [["My digits, 2024"], list(FRAME), *FRAME.to_numpy().tolist()]
+    write_workbook(
+        path := tmp_path / "a.xlsx", notes=[["a"]], train=rows, test=rows[:6]
+    )
+    assert_digits(read_digits(path))
+    assert_digits(read_digits(path, subset="test"), X[:4], Y[:4])
+    rows[5][9] = "oops"
+    write_workbook(path, digits=rows)
+    with pytest.raises(ValueError, match=r"row 6, column 10 .*'oops'"):
+        read_digits(path)
+    write_workbook(path, anna=rows, ben=rows)
+    with pytest.raises(ValueError, match=r"several tables \(anna, ben\)"):
+        read_digits(path)
+
+
+WRITERS = {
+    "parquet": lambda path, frame: frame.to_parquet(path),
+    "mat": lambda path, frame: savemat(
+        path, {"d": {"x": frame.to_numpy()}}, do_compression=True
+    ),
+    "xlsx": lambda path, frame: write_workbook(path, a=frame.to_numpy().tolist()),
+    "svm": lambda path, frame: path.write_text("1 1:1 900000:1\n"),
+    "tar.gz": lambda path, frame: frame.to_csv(path),
+}
+
+
+@pytest.mark.parametrize("ending", WRITERS)
+def test_size_limit_holds_for_every_form(tmp_path, monkeypatch, ending):
+    WRITERS[ending](path := tmp_path / f"a.{ending}", pd.concat([FRAME] * 100))
+    monkeypatch.setattr(sources, "MAX_BYTES", 200_000)
+    with pytest.raises(ValueError, match="limit of 200,000 bytes"):
+        read_digits(path)
+
+
+@pytest.mark.parametrize("ending", ["parquet", "mat", "xlsx", "tar.gz"])
+def test_truncated_file_is_named(tmp_path, ending):
+    WRITERS[ending](path := tmp_path / f"a.{ending}", FRAME)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(ValueError, match=f"a.{ending}.* truncated"):
+        read_digits(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (pickle.dumps(X), "a pickle"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
+        (b"MATLAB 7.3 MAT-file", "MATLAB 7.3"),
+        (b"7z\xbc\xaf\x27\x1c\0", "7-Zip"),
+        (FRAME.to_json().encode(), "JSON"),
+        (b"\n<!DOCTYPE html>", "a web page"),
+        (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_form_that_is_not_read_is_named(tmp_path, content, name):
+    (tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(ValueError, match=f"a.csv is .*{name}"):
+        read_digits(tmp_path / "a.csv")
+
+
+def test_published_files(real_data):
+    causes = {
+        "digits.mat": "train_threes, train_fives",
+        "pixel400-missing-no-header.csv": "looks like labels, which leaves 783",
+        "pixel400-missing.csv": "'pixel400' is missing",
+        "totals-row.csv": "the last row is no image",
+    }
+    facts = json.loads((real_data / "forms" / "expected.json").read_text())
+    for name, expected in facts.items():
+        if "error" in expected:
+            with pytest.raises(ValueError, match=causes[name]):
+                read_digits(real_data / "forms" / name)
+            continue
+        pixels, labels = read_digits(real_data / "forms" / name)
+        assert pixels.shape == (expected["rows"], expected["pixels"])
+        sums = [pixels.sum(), (pixels * np.arange(pixels.shape[1])).sum()]
+        assert_allclose(
+            sums, [expected["pixel_sum"], expected["placed_sum"]], atol=0.01
+        )
+        spelt = labels if labels is None else " ".join(map(str, labels))
+        assert spelt == expected["labels"]
