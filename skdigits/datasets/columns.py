@@ -128,8 +128,8 @@ class _Roles:
         self.pixels = self.header.in_order(self.pixels)
         X = self._check_pixels()
         if not self.settled:
-            for end in (self.pixels[:3], self.pixels[:-4:-1]):
-                if evidence.stands_out(table, *end):
+            for end in (self.pixels, self.pixels[::-1]):
+                if evidence.stands_out(table, end):
                     raise ValueError(
                         f"{table.source}: {table.describe(end[0])} looks like labels, "
                         f"which leaves {len(self.pixels) - 1} pixels, so a column "

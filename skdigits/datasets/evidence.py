@@ -1,6 +1,7 @@
 """What values say about themselves: whether they are images, labels or ids."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -55,13 +56,22 @@ def holds_classes(table: Table, column: int) -> bool:
     return bool(np.mean(numbers % 1 == 0) > 0.8 and (repeats or numbers.max() < _FEW))
 
 
-def stands_out(table: Table, end: int, inner: int, further: int) -> bool:
-    """Whether a corner pixel is rather a label, being so unlike the two next to it."""
-    own, near, far = (table.values(i) for i in (end, inner, further))
+def stands_out(table: Table, pixels: Sequence[int]) -> bool:
+    """Whether the first of ``pixels`` is rather a label, being so unlike the others."""
+    own, near, far, opposite = (table.values(pixels[i]) for i in (0, 1, 2, -1))
     if not _small_and_whole(own).all():
         return False
     unlike = own != near
-    if unlike.sum() >= 3 and unlike.mean() >= max(0.4, 4 * np.mean(near != far)):
+    enough = unlike.sum() >= 3 or (unlike.all() and own.max() > 1)
+    if enough and unlike.mean() >= max(0.4, 4 * np.mean(near != far)):
+        return True
+    # Ink may reach a corner, but is then stronger further in.
+    outdoes = np.mean(own > np.maximum(near, opposite)) > 0.3
+    if (
+        outdoes
+        and len(set(own)) > 3 * len(set(opposite))
+        and np.mean(own != opposite) > 0.7
+    ):
         return True
     # On grainy or light paper the pixels vary too, but not in small whole numbers.
     return len(set(own)) > 2 and bool(_small_and_whole(near).mean() < 0.1)

@@ -32,6 +32,8 @@ class Labels:
         keys = sorted({*keys, *header.ids} - {*header.labels})
         rest = [i for i in columns if i not in keys]
         if not rest and not optional:
+            if _is_text(table, keys[-1]):
+                raise ValueError(f"{table.source} has names or ids, but no labels.")
             rest = [keys.pop()]
         if len(rest) > 1 and evidence.counts_up(table.values(rest[0])):
             rest = rest[1:]  # An index.

@@ -26,7 +26,7 @@ def labels_in(table: Table, column: int) -> np.ndarray | None:
         table.demand(whole, column, "a whole number or text")
         return numbers.astype(np.int64)
     text = text_in(table, column)
-    if np.isnan(numbers).mean() < 0.2:
+    if np.isnan(numbers).mean() < 0.3:
         # Among digits, "x" may be a class. A lone word or "#REF!" is a slip.
         _, kind, counts = np.unique(text, return_inverse=True, return_counts=True)
         slip = (counts[kind] == 1) & (np.strings.str_len(text) > 1)

@@ -45,7 +45,8 @@ def _is_centred_from_zero(stored: np.ndarray, side: int) -> bool:
     ink = abs(stored.sum(axis=0, dtype=float))
 
     def off_centre(first: int) -> float:
-        down, across = np.divmod(np.arange(len(ink)) - first, side)
-        return abs(float(ink @ (down - across)))
+        across = (np.arange(len(ink)) - first) % side
+        # Halfway between the true middle and MNIST's, which is half a pixel further.
+        return abs(float(ink @ (across - (side / 2 - 0.25))))
 
     return off_centre(0) < off_centre(1)

@@ -125,7 +125,7 @@ def load_labels(labels: Any, subset: Subset = None) -> Labels:
 
 def picture_labels(found: Found, given: Labels | None) -> np.ndarray | None:
     """Return a label for each picture file: from a table, or else from its folder."""
-    labels = given or (found.labels and load_labels(found.labels))
+    labels = given or (load_labels(found.labels) if found.labels else None)
     if labels is None:
         return folder_labels(found.pictures)
     top = found.labels.path.parent if found.labels and not given else PurePosixPath()

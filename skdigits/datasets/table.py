@@ -1,5 +1,6 @@
 """The one shape in which every format hands over a table."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 _TRUTHS = {"true": "1", "false": "0"}
+_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?"])
 
 
@@ -15,7 +17,7 @@ def to_numbers(cells: np.ndarray) -> np.ndarray:
     """Parse text cells, which may have decimal commas. What is no number is NaN."""
     codes, distinct = pd.factorize(cells)
     text = [unicodedata.normalize("NFKC", cell).replace(",", ".") for cell in distinct]
-    text = [_TRUTHS.get(cell.lower(), cell) for cell in text]
+    text = [_TRUTHS.get(cell.lower()) or _THOUSANDS.sub("", cell) for cell in text]
     return np.asarray(pd.to_numeric(text, errors="coerce"), dtype=float)[codes]
 
 
