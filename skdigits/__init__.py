@@ -1,13 +1,13 @@
 """Neural networks for handwritten digits, as scikit-learn estimators."""
 
+from skdigits._persistence import load_model, save_model
 from skdigits._version import __version__
 from skdigits.catalog import list_models, make_model, param_distributions, param_grid
 from skdigits.comparison import compare_models
 from skdigits.keras_nets import KerasCNNClassifier, KerasMLPClassifier
-from skdigits.persistence import load_model, save_model
 from skdigits.pretrained import load_pretrained
 from skdigits.scratch import ScratchNetClassifier
-from skdigits.training.augmentation import Augmentation
+from skdigits.training._augmentation import Augmentation
 
 __all__ = [
     "Augmentation",

@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from skdigits.keras_nets import KerasCNNClassifier, KerasMLPClassifier
 from skdigits.scratch import ScratchNetClassifier
-from skdigits.training.augmentation import Augmentation
+from skdigits.training._augmentation import Augmentation
 
 
 class Entry(NamedTuple):

@@ -16,7 +16,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from skdigits import Augmentation, load_model, make_model, persistence, save_model
+from skdigits import Augmentation, _persistence, load_model, make_model, save_model
 from skdigits.datasets import write_submission
 
 DATA = Path(__file__).parent / "data"
@@ -147,7 +147,7 @@ def test_loading_unpickles_nothing_and_names_no_other_class(saved, tmp_path):
 
 
 def test_oversized_file_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(persistence, "MAX_BYTES", 1000)
+    monkeypatch.setattr(_persistence, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="more than 1,000 bytes"):
         load_model(saved)
 

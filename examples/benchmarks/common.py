@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from skdigits._files import atomic_write
 from skdigits.datasets import fetch_mnist, read_digits
-from skdigits.files import atomic_write
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 

@@ -9,8 +9,8 @@ import joblib
 from common import Results, fit_and_score, load, parser, seconds, tuned_and_peers
 
 from skdigits import make_model
-from skdigits.comparison.statistics import accuracy_interval
-from skdigits.files import atomic_write
+from skdigits._files import atomic_write
+from skdigits.comparison._statistics import accuracy_interval
 from skdigits.keras_nets import start_tensorflow_for
 
 # The score that each recipe's author reported, in per cent.

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from skdigits.preprocessing.mnist_form import to_mnist_form
+from skdigits.preprocessing._mnist_form import to_mnist_form
 
 ZOOM = 4
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from skdigits.cli.console import complain
+from skdigits.cli._console import complain
 
 __all__ = ["main"]
 
@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Set here, the level also reaches the worker processes.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
-        from skdigits.cli.parser import build_parser
+        from skdigits.cli._parser import build_parser
 
         arguments = build_parser().parse_args(argv)
         with warnings.catch_warnings():

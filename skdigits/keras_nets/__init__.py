@@ -6,7 +6,7 @@ Importing it loads no TensorFlow. That happens when a network is first built.
 from importlib import import_module
 from typing import Any
 
-from skdigits.keras_nets.classifiers import KerasCNNClassifier, KerasMLPClassifier
+from skdigits.keras_nets._classifiers import KerasCNNClassifier, KerasMLPClassifier
 
 __all__ = [
     "KerasCNNClassifier",
@@ -25,4 +25,4 @@ def needs_tensorflow(estimator: Any) -> bool:
 def start_tensorflow_for(estimator: Any) -> None:
     """Load TensorFlow if ``estimator`` needs it, ahead of a timed fit."""
     if needs_tensorflow(estimator):
-        import_module("skdigits.keras_nets.backend")
+        import_module("skdigits.keras_nets._backend")

@@ -3,10 +3,10 @@
 For a confusion matrix, use :class:`sklearn.metrics.ConfusionMatrixDisplay`.
 """
 
-from skdigits.plotting.data import ClassCountDisplay, PixelValueDisplay
-from skdigits.plotting.grids import DigitGridDisplay
-from skdigits.plotting.history import HistoryDisplay
-from skdigits.plotting.results import ComparisonDisplay, SearchDisplay, TradeoffDisplay
+from skdigits.plotting._data import ClassCountDisplay, PixelValueDisplay
+from skdigits.plotting._grids import DigitGridDisplay
+from skdigits.plotting._history import HistoryDisplay
+from skdigits.plotting._results import ComparisonDisplay, SearchDisplay, TradeoffDisplay
 
 __all__ = [
     "ClassCountDisplay",

@@ -1,5 +1,5 @@
 """From pictures of single digits to rows in MNIST's form."""
 
-from skdigits.preprocessing.normalizer import BlankPictureWarning, DigitNormalizer
+from skdigits.preprocessing._normalizer import BlankPictureWarning, DigitNormalizer
 
 __all__ = ["BlankPictureWarning", "DigitNormalizer"]

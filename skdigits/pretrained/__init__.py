@@ -4,7 +4,7 @@ from importlib.resources import as_file, files
 
 from sklearn.pipeline import Pipeline
 
-from skdigits.persistence import load_model
+from skdigits._persistence import load_model
 
 __all__ = ["load_pretrained"]
 

@@ -12,7 +12,7 @@ from sklearn.model_selection import (
 )
 from sklearn.svm import SVC
 
-from skdigits.comparison import statistics
+from skdigits.comparison import _statistics
 
 
 def test_corrected_t_test_matches_scikit_learns_worked_example():
@@ -23,7 +23,7 @@ def test_corrected_t_test_matches_scikit_learns_worked_example():
         cross_val_score(SVC(kernel=kernel), X, y, cv=folds, scoring="roc_auc")
         for kernel in ("rbf", "linear")
     )
-    p_value = statistics.corrected_t_test(rbf, linear, 10 / 90)
+    p_value = _statistics.corrected_t_test(rbf, linear, 10 / 90)
     assert p_value / 2 == pytest.approx(0.227, abs=5e-4)
 
 
@@ -31,24 +31,24 @@ def test_mcnemar_matches_a_published_example():
     # The encyclopaedia example of 161 patients, before and after: exact p = 0.053.
     a = np.repeat([True, True, False, False], [59, 6, 16, 80])
     b = np.repeat([True, False, True, False], [59, 6, 16, 80])
-    assert statistics.mcnemar_test(a, b) == pytest.approx(0.053, abs=6e-4)
-    assert statistics.mcnemar_test(a, a) == 1
+    assert _statistics.mcnemar_test(a, b) == pytest.approx(0.053, abs=6e-4)
+    assert _statistics.mcnemar_test(a, a) == 1
 
 
 def test_holm_matches_a_worked_example():
-    assert statistics.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx(
+    assert _statistics.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx(
         [0.03, 0.06, 0.06, 0.02]
     )
 
 
 def test_wilson_interval_of_a_perfect_score():
-    low, high = statistics.accuracy_interval(20, 20)
+    low, high = _statistics.accuracy_interval(20, 20)
     assert (low, high) == pytest.approx((20 / (20 + 1.959964**2), 1))
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
 def test_holm_lies_between_no_correction_and_bonferroni(p_values):
-    adjusted = statistics.holm(p_values)
+    adjusted = _statistics.holm(p_values)
     assert (adjusted >= p_values).all()
     assert (adjusted <= len(p_values) * np.array(p_values)).all()
     assert (np.diff(adjusted[np.argsort(p_values, kind="stable")]) >= 0).all()
@@ -57,9 +57,9 @@ def test_holm_lies_between_no_correction_and_bonferroni(p_values):
 @given(st.integers(0, 999))
 def test_interval_excludes_zero_just_when_the_test_rejects(seed):
     gaps = np.random.default_rng(seed).normal(1.5, 1, 5)
-    low, high = statistics.fold_interval(gaps, 0.25)
+    low, high = _statistics.fold_interval(gaps, 0.25)
     assert (low * high > 0) == (
-        statistics.corrected_t_test(gaps, 0 * gaps, 0.25) < 0.05
+        _statistics.corrected_t_test(gaps, 0 * gaps, 0.25) < 0.05
     )
 
 
@@ -68,7 +68,7 @@ def alarm_rates(signal, n_runs=600):
     rng = np.random.default_rng(0)
     y = np.arange(400) % 2
     folds = list(StratifiedKFold(5).split(y[:200], y[:200]))
-    t_test = partial(statistics.corrected_t_test, test_to_train=0.25)
+    t_test = partial(_statistics.corrected_t_test, test_to_train=0.25)
 
     def correct(X, train, test):
         means = np.array([X[train][y[train] == label].mean(axis=0) for label in (0, 1)])
@@ -84,8 +84,10 @@ def alarm_rates(signal, n_runs=600):
             for i, X in views.items()
         }
         hits = {i: correct(X, slice(200), slice(200, None)) for i, X in views.items()}
-        tests = (scores, t_test), (hits, statistics.mcnemar_test)
-        alarms.append([min(statistics.against_best(*t).values()) < 0.05 for t in tests])
+        tests = (scores, t_test), (hits, _statistics.mcnemar_test)
+        alarms.append(
+            [min(_statistics.against_best(*t).values()) < 0.05 for t in tests]
+        )
     return np.mean(alarms, axis=0)
 
 

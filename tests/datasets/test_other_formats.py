@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_digits
 
-from skdigits.datasets import fetch_mnist, mnist, read_digits, write_submission
+from skdigits.datasets import _mnist, fetch_mnist, read_digits, write_submission
 
 IMAGES, Y = load_digits().images[50:80].astype(np.uint8), load_digits().target[50:80]
 X = IMAGES.reshape(30, 64)
@@ -164,12 +164,12 @@ def serve():
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     (folder := tmp_path / "mirror").mkdir()
-    for name in mnist.CHECKSUMS:
+    for name in _mnist.CHECKSUMS:
         content = idx(
             (IMAGES if "images" in name else Y)[: 30 if "train" in name else 4]
         )
         (folder / name).write_bytes(gzip.compress(content))
-        monkeypatch.setitem(mnist.CHECKSUMS, name, hashlib.md5(content).hexdigest())
+        monkeypatch.setitem(_mnist.CHECKSUMS, name, hashlib.md5(content).hexdigest())
     return folder
 
 

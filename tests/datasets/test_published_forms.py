@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file, load_digits
 
-from skdigits.datasets import read_digits, sources
+from skdigits.datasets import _sources, read_digits
 
 X, Y = (part[100:140].astype(np.uint8) for part in load_digits(return_X_y=True))
 IMAGES = X.reshape(-1, 8, 8)
@@ -74,7 +74,7 @@ def write_workbook(path, **sheets):
 def test_compressed_table(tmp_path, monkeypatch, pack):
     (path := tmp_path / "digits.csv.x").write_bytes(pack(CSV))
     assert_digits(read_digits(path))
-    monkeypatch.setattr(sources, "MAX_BYTES", len(CSV) - 1)
+    monkeypatch.setattr(_sources, "MAX_BYTES", len(CSV) - 1)
     with pytest.raises(ValueError, match="limit"):
         read_digits(path)
 
@@ -197,7 +197,7 @@ WRITERS = {
 @pytest.mark.parametrize("ending", WRITERS)
 def test_size_limit_holds_for_every_form(tmp_path, monkeypatch, ending):
     WRITERS[ending](path := tmp_path / f"a.{ending}", pd.concat([FRAME] * 100))
-    monkeypatch.setattr(sources, "MAX_BYTES", 200_000)
+    monkeypatch.setattr(_sources, "MAX_BYTES", 200_000)
     with pytest.raises(ValueError, match="limit of 200,000 bytes"):
         read_digits(path)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 
-from skdigits.datasets import read_digits, sources, tables
+from skdigits.datasets import _sources, _tables, read_digits
 
 X, Y = (part[100:140].astype(int) for part in load_digits(return_X_y=True))
 WORDS = np.array([f"sign {letter}" for letter in "ABCDEFGHIJ"])
@@ -131,7 +131,7 @@ def test_a_blank_first_image_is_no_header(read):
 
 
 def test_changes_of_form_between_blocks_lose_nothing(read, monkeypatch):
-    monkeypatch.setattr(tables, "_CELLS_PER_BLOCK", 200)
+    monkeypatch.setattr(_tables, "_CELLS_PER_BLOCK", 200)
     rows, pixels = cells(), X.astype(float)
     rows[35][21], pixels[34, 20] = "0,5", 0.5
     assert_digits(read(text(rows, ";")), pixels)
@@ -250,7 +250,7 @@ def test_gzip_and_kaggles_zip(read, tmp_path):
 
 
 def test_decompression_stops_at_the_limit(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(_sources, "MAX_BYTES", 10_000)
     content = b"0,0,0,0\n" * 2000
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", content)

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from skdigits import KerasCNNClassifier, load_model, save_model
-from skdigits.keras_nets import backend
-from skdigits.keras_nets.layers import BatchNormalization
-from skdigits.keras_nets.optimizers import FusedOptimizer
-from skdigits.keras_nets.runtime import keras, tf
+from skdigits.keras_nets import _backend
+from skdigits.keras_nets._layers import BatchNormalization
+from skdigits.keras_nets._optimizers import FusedOptimizer
+from skdigits.keras_nets._runtime import keras, tf
 
 
 def linear_builder(input_shape, n_classes):
@@ -25,10 +25,10 @@ def test_training_runs_through_scikeras(tiny_mlp, tiny_cnn, digits, monkeypatch)
     def blank_the_labels(self, X, y, **options):
         return fit(self, X, np.eye(10, dtype=y.dtype)[np.full(len(y), 4)], **options)
 
-    fit = backend.KerasClassifier.fit
-    monkeypatch.setattr(backend.KerasClassifier, "fit", blank_the_labels)
+    fit = _backend.KerasClassifier.fit
+    monkeypatch.setattr(_backend.KerasClassifier, "fit", blank_the_labels)
     for net in (tiny_mlp(), tiny_cnn()):
-        assert not isinstance(net, backend.KerasClassifier)
+        assert not isinstance(net, _backend.KerasClassifier)
         assert set(net.fit(*digits).predict(digits[0])) == {4}
 
 
@@ -143,8 +143,8 @@ def test_a_callback_can_change_the_rate(tiny_mlp, digits):
 
 
 def test_own_builder_is_seeded_trained_and_pickled(tiny_cnn, digits, monkeypatch):
-    monkeypatch.setattr(linear_builder, "__module__", backend.__name__)
-    monkeypatch.setattr(backend, "linear_builder", linear_builder, raising=False)
+    monkeypatch.setattr(linear_builder, "__module__", _backend.__name__)
+    monkeypatch.setattr(_backend, "linear_builder", linear_builder, raising=False)
     state = random.getstate()
     first, second = (tiny_cnn(builder=linear_builder).fit(*digits) for _ in "12")
     assert random.getstate() == state
@@ -199,7 +199,7 @@ def test_fitted_model_lets_go_of_the_data_and_is_freed_itself(tiny_cnn, digits):
 def test_workers_keep_to_their_share_of_the_machine(python):
     code = """
 import os
-from skdigits.keras_nets.runtime import tf
+from skdigits.keras_nets._runtime import tf
 print(tf.config.threading.get_intra_op_parallelism_threads())
 print(os.environ["TF_FORCE_GPU_ALLOW_GROWTH"])
 """

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from skdigits import load_pretrained
 from skdigits.datasets import read_digits
-from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer, loading
+from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer, _loading
 
 DIGITS = [0, 1, 2, 3, 4, 7]
 normalize = DigitNormalizer().transform
@@ -171,7 +171,7 @@ def test_unusable_pictures_are_named(write, tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="in a list"):
         normalize(np.asarray(write(3)))
     path.write_bytes(whole[:300])
-    monkeypatch.setattr(loading, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(_loading, "MAX_PIXELS", 1000)
     with pytest.raises(ValueError, match="172,800 pixels; the limit"):
         normalize([path])
 

@@ -55,7 +55,7 @@ def test_gradient_matches_finite_differences(activation, loss, hidden, seed, dro
 
 
 def test_gradient_matches_tensorflow():
-    from skdigits.keras_nets.runtime import tf
+    from skdigits.keras_nets._runtime import tf
 
     net, X, Y = problem((6, 4), "leaky_relu", 0)
     z, a, slopes = net.forward(X)
@@ -125,7 +125,7 @@ def test_each_option_learns_at_the_automatic_rate(params, digits):
 
 def test_scratch_network_leaves_tensorflow_unloaded(python, tmp_path):
     code = """
-import sys, skdigits, skdigits.cli.parser
+import sys, skdigits, skdigits.cli._parser
 from sklearn.datasets import load_digits
 X, y = load_digits(return_X_y=True)
 model = skdigits.make_model("scratch_augmented", epochs=1).fit(X, y)

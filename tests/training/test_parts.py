@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skdigits.training.images import PixelStatistics
-from skdigits.training.rows import Rows, validation_mask
-from skdigits.training.schedules import rate_factors
-from skdigits.training.stage import Stage
+from skdigits.training._images import PixelStatistics
+from skdigits.training._rows import Rows, validation_mask
+from skdigits.training._schedules import rate_factors
+from skdigits.training._stage import Stage
 
 
 @given(st.lists(st.integers(2, 40), min_size=2, max_size=6), st.floats(0.05, 0.9))

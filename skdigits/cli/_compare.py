@@ -1,0 +1,111 @@
+"""``skdigits compare``."""
+
+from argparse import Namespace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_digits
+
+from skdigits.cli._console import complain, describe
+from skdigits.cli._inputs import read_data, read_labelled, workers
+from skdigits.cli._outputs import Outputs
+from skdigits.comparison import Comparison, compare_models
+from skdigits.comparison._compatibility import PixelForm, check_form
+from skdigits.plotting import ComparisonDisplay, TradeoffDisplay
+from skdigits.plotting._report import Report
+
+_NOTE = (
+    "vs best: the corrected resampled t-test across folds, Holm-adjusted. "
+    "'unclear' means that the gap could be noise."
+)
+_TEST_NOTE = "test vs best: McNemar's exact test, Holm-adjusted."
+
+
+def run(arguments: Namespace) -> int:
+    """Cross-validate models side by side."""
+    outputs = Outputs(arguments.report)
+    if arguments.data is None:
+        source, (X, y) = "scikit-learn's digits", load_digits(return_X_y=True)
+    else:
+        data, y = read_data(arguments, "train" if arguments.test else None, outputs)
+        source, X = data.source, data.X
+    X_test = y_test = None
+    tested = ""
+    if arguments.test is not None:
+        test, y_test = read_labelled(
+            arguments.test, "test", arguments.test_labels, arguments, outputs
+        )
+        X_test, tested = test.X, f" Test set: {test.source}, {len(y_test):,} images."
+        if np.array_equal(X_test, X):
+            raise ValueError(
+                f"{arguments.test} has no test part: {test.source} holds the training "
+                "images. Pass other images, or leave out --test."
+            )
+        check_form(X_test, PixelForm.of(X), test.source)
+    with workers(arguments):
+        result = compare_models(
+            [name.strip() for name in arguments.models.split(",") if name.strip()],
+            X,
+            y,
+            cv=arguments.cv,
+            n_jobs=arguments.jobs,
+            random_state=arguments.seed,
+            X_test=X_test,
+            y_test=y_test,
+            cache_dir=arguments.cache,
+            verbose=not arguments.quiet,
+        )
+    summary = (
+        f"Accuracy on {source}: {len(X):,} images, {arguments.cv} stratified folds."
+        + tested
+    )
+    note = _NOTE if X_test is None else f"{_NOTE}\n{_TEST_NOTE}"
+    table = _format(result.table)
+    print(summary, table.rename_axis(None).to_string(), note, sep="\n\n")
+    errors = result.table["error"].dropna()
+    failures = [f"{name} failed: {describe(error)}" for name, error in errors.items()]
+    for failure in failures:
+        complain(failure)
+    if arguments.report:
+        _report(result, summary, table, "\n".join([note, *failures])).write(
+            arguments.report
+        )
+    return int(bool(failures))
+
+
+def _format(table: pd.DataFrame) -> pd.DataFrame:
+    def verdict(p_value: float, differs: bool) -> str:
+        if pd.isna(p_value):
+            return "best"
+        p = "p<0.001" if p_value < 0.001 else f"p={p_value:.3f}"
+        return f"{'worse' if differs else 'unclear'} ({p})"
+
+    rows = {}
+    for name, row in table.iterrows():
+        if pd.notna(row["error"]):
+            rows[name] = {"mean": "failed"}
+            continue
+        rows[name] = {
+            "mean": f"{row['mean']:.2%}",
+            "std": f"{row['std']:.2%}",
+            "95% interval": f"{max(row['low'], 0):.2%}-{min(row['high'], 1):.2%}",
+            "train": f"{row['train_score']:.2%}",
+            "fit": f"{row['fit_time']:.2f} s",
+            "predict": f"{row['predict_time']:.2f} s",
+            "vs best": verdict(row["p_value"], row["differs"]),
+        }
+        if "test_score" in row:
+            rows[name]["test"] = f"{row['test_score']:.2%}"
+            rows[name]["test vs best"] = verdict(
+                row["test_p_value"], row["test_differs"]
+            )
+    return pd.DataFrame(rows.values(), pd.Index(list(rows), name="model")).fillna("")
+
+
+def _report(result: Comparison, summary: str, table: pd.DataFrame, note: str) -> Report:
+    report = Report("Model comparison", summary).add_table("Results", table, note)
+    if result.table["mean"].notna().any():
+        report.add_plot("Scores", partial(ComparisonDisplay.from_comparison, result))
+        report.add_plot("Cost", partial(TradeoffDisplay.from_comparison, result))
+    return report

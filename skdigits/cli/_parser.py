@@ -1,0 +1,159 @@
+"""The commands and their options."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from skdigits._version import __version__
+from skdigits.cli import _compare, _evaluate, _models, _predict, _train, _tune, _values
+from skdigits.cli._console import complain
+from skdigits.comparison._tune import SEARCHES
+
+_DATA = "a file, folder or archive of tables, arrays or pictures"
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--label-column": {
+        "type": _values.label_column,
+        "metavar": "COLUMN",
+        "help": "a table's label: a name, a position (0 first, -1 last) or none",
+    },
+    "--labels": {"type": Path, "metavar": "FILE", "help": "labels that lie apart"},
+    "--subset": {
+        "choices": ("train", "test"),
+        "help": "the part of a folder or archive to read, if not the usual one",
+    },
+    "--transpose": {
+        "action": "store_true",
+        "help": "swap rows and columns, as EMNIST and MATLAB files need",
+    },
+    "--seed": {"type": int, "default": 0, "help": "random seed (default: 0)"},
+    "--quiet": {"action": "store_true", "help": "show no progress"},
+    "--set": {
+        "type": _values.setting,
+        "action": "append",
+        "default": [],
+        "metavar": "NAME=VALUE",
+        "help": "a parameter of the classifier; may be repeated",
+    },
+    "--jobs": {
+        "type": int,
+        "metavar": "N",
+        "help": "fits to run at once (-1: all cores)",
+    },
+    "--scheduler": {"metavar": "ADDRESS", "help": "run the fits on this Dask cluster"},
+    "--report": {"type": Path, "metavar": "FILE.html", "help": "also write a web page"},
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"{message} (see {self.prog} --help)")
+        self.exit(2)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser. Parsed arguments carry their command's function as ``run``."""
+    parser = _Parser(prog="skdigits", description="Classify handwritten digits.")
+    parser.add_argument(
+        "--version", action="version", version=f"skdigits {__version__}"
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, run: Callable[..., Any], *shared: str) -> Callable[..., Any]:
+        own = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+        own.set_defaults(run=run)
+        for option in shared:
+            own.add_argument(option, **_OPTIONS[option])
+        return own.add_argument
+
+    reading = "--label-column", "--subset", "--transpose"
+    fitting = *reading, "--labels", "--seed", "--quiet"
+    searching = *fitting, "--jobs", "--scheduler", "--report"
+    model_file: dict[str, Any] = {
+        "type": Path,
+        "metavar": "FILE",
+        "help": "a model file (default: the shipped model)",
+    }
+
+    add = command("compare", _compare.run, *searching)
+    add("data", type=Path, nargs="?", help=f"{_DATA} (default: scikit-learn's digits)")
+    add(
+        "--models",
+        default="logistic,scratch,dense,cnn_fast",
+        metavar="A,B",
+        help="names from the catalogue (default: %(default)s)",
+    )
+    add("--cv", type=int, default=5, metavar="N", help="folds (default: 5)")
+    add("--test", type=Path, metavar="DATA", help="a test set to score as well")
+    add(
+        "--test-labels", type=Path, metavar="FILE", help="its labels, if they lie apart"
+    )
+    add(
+        "--cache",
+        type=Path,
+        metavar="FOLDER",
+        help="keep finished fits here, to resume",
+    )
+
+    add = command("models", _models.run)
+    add("name", nargs="?", help="a model whose parameters and layers to print")
+
+    add = command("train", _train.run, *fitting, "--set")
+    add("data", type=Path, help=_DATA)
+    add(
+        "--model",
+        default="cnn",
+        metavar="NAME",
+        help="from the catalogue, or 'pretrained' to fine-tune (default: cnn)",
+    )
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="the model file to write",
+    )
+
+    add = command("tune", _tune.run, *searching, "--set")
+    add("data", type=Path, help=_DATA)
+    add("--model", required=True, metavar="NAME", help="a name from the catalogue")
+    add("--search", choices=SEARCHES, default="grid", help="(default: grid)")
+    add(
+        "--param",
+        type=_values.choices,
+        action="append",
+        default=[],
+        metavar="NAME=A,B,C",
+        help="values to try; may be repeated (default: the catalogue's space)",
+    )
+    add("--cv", type=int, default=3, metavar="N", help="folds (default: 3)")
+    add(
+        "--candidates",
+        type=int,
+        default=10,
+        metavar="N",
+        help="for random (default: 10)",
+    )
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="file for the best model",
+    )
+
+    add = command("evaluate", _evaluate.run, *reading, "--labels", "--report")
+    add("data", type=Path, help=_DATA)
+    add("--model", **model_file)
+
+    add = command("predict", _predict.run, *reading)
+    add(
+        "inputs",
+        type=Path,
+        nargs="+",
+        metavar="INPUT",
+        help="pictures, folders or tables",
+    )
+    add("--model", **model_file)
+    add("--out", type=Path, metavar="FILE", help="write a CSV file instead of printing")
+    return parser

@@ -1,0 +1,73 @@
+"""``skdigits tune``."""
+
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from sklearn.callback import ProgressBar
+
+from skdigits._persistence import save_model
+from skdigits.cli._inputs import read_data, workers
+from skdigits.cli._outputs import Outputs
+from skdigits.comparison import make_search, rank_candidates
+from skdigits.plotting import HistoryDisplay, SearchDisplay
+from skdigits.plotting._base import final_step
+from skdigits.plotting._report import Report
+
+
+def run(arguments: Namespace) -> None:
+    """Search a model's parameters, and save the best."""
+    outputs = Outputs(arguments.out, arguments.report)
+    search = make_search(
+        arguments.model,
+        arguments.search,
+        dict(arguments.param),
+        fixed=dict(arguments.set),
+        cv=arguments.cv,
+        n_iter=arguments.candidates,
+        n_jobs=arguments.jobs,
+        random_state=arguments.seed,
+    )
+    data, y = read_data(arguments, "train", outputs)
+    if not arguments.quiet and arguments.scheduler:
+        # The bar listens on a local socket, which other machines cannot reach.
+        print(f"Searching on {arguments.scheduler} ...", file=sys.stderr)
+    elif not arguments.quiet:
+        search.set_callbacks(ProgressBar(max_propagation_depth=0))
+    with workers(arguments), redirect_stdout(sys.stderr):
+        search.fit(data.X, y)
+    save_model(search.best_estimator_, arguments.out)
+    table = _format(rank_candidates(search))
+    summary = (
+        f"{arguments.search.capitalize()} search for {arguments.model} on "
+        f"{data.source}: {len(y):,} images, {arguments.cv} folds."
+    )
+    note = "The best of many scores is optimistic: judge the model on other data."
+    saved = f"Refitted the best on all images, and saved it to {arguments.out}."
+    print(
+        summary,
+        table.reset_index().to_string(index=False),
+        f"{saved}\n{note}",
+        sep="\n\n",
+    )
+    if arguments.report:
+        report = Report("Parameter search", summary).add_table("Ranking", table, note)
+        heading = "Scores in the first round" if "rows" in table else "Scores"
+        report.add_plot(heading, partial(SearchDisplay.from_estimator, search))
+        if hasattr(final_step(search), "history_"):
+            report.add_plot("The refit", partial(HistoryDisplay.from_estimator, search))
+        report.write(arguments.report)
+
+
+def _format(table: pd.DataFrame) -> pd.DataFrame:
+    def cell(value: Any) -> str:
+        return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+    return table.map(cell).assign(
+        mean=table["mean"].map("{:.2%}".format, na_action="ignore").fillna("failed"),
+        std=table["std"].map("{:.2%}".format, na_action="ignore").fillna(""),
+        fit_time=table["fit_time"].map("{:.2f} s".format),
+    )

@@ -1,0 +1,45 @@
+"""What reading gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from skdigits.datasets._header import Header
+from skdigits.datasets._naming import listing
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Images, with all that their file says about them.
+
+    ``source`` names what was read. ``ids`` are a table's own, or the names of
+    pictures. ``pixel_names`` are those of the columns of ``X``.
+    """
+
+    source: str
+    X: np.ndarray
+    y: np.ndarray | None = None
+    ids: pd.Series | None = None
+    pixel_names: Sequence[str] | None = None
+
+    def as_frame(self, wanted: Sequence[str]) -> pd.DataFrame:
+        """Return the pixels under the column names that a model was fitted on.
+
+        Columns are matched by name or, where names are numbered, by their place in
+        the image: OpenML's pixel1 is Kaggle's pixel0.
+        """
+        own, columns = self.pixel_names, range(len(wanted))
+        if own is not None and sorted(own) == sorted(wanted):
+            return pd.DataFrame(self.X, columns=own)[list(wanted)]
+        header = Header(wanted, len(wanted))
+        if own is not None and not (
+            header.is_numbered(columns) and Header(own, len(own)).is_numbered(columns)
+        ):
+            raise ValueError(
+                f"{self.source} has other column names than the model was fitted on: "
+                f"it lacks {listing([name for name in wanted if name not in own])}."
+            )
+        names = [wanted[i] for i in header.in_order(columns)]
+        return pd.DataFrame(self.X, columns=names)[list(wanted)]

@@ -1,0 +1,227 @@
+"""Choosing, in a folder or an archive, the files to read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skdigits.datasets import _forms, _naming
+from skdigits.datasets._dialect import could_hold_images
+from skdigits.datasets._naming import Subset, choose_part, listing, part_of
+from skdigits.datasets._pictures import in_digit_folders
+from skdigits.datasets._sources import File, list_archive, list_folder
+from skdigits.preprocessing._loading import is_picture
+
+_SHARD = re.compile(r"-\d+-of-(\d+)(-[0-9a-f]+)?")
+_CLUTTER = re.compile(r"submission|readme|licen[cs]e", re.IGNORECASE)
+# Fewer pictures than this beside a table are plots or logos.
+_STRAY = 10
+_MOST_NESTED = 2
+
+
+@dataclass(frozen=True)
+class Found:
+    """The files of a data set. The reader opens these, and no others.
+
+    There are ``pictures`` or ``data`` files, several only as the shards of one table.
+    ``subset`` is what is still to be chosen inside a data file. ``others`` belong to
+    the same data set, as its other part does.
+    """
+
+    source: str
+    data: Sequence[File] = ()
+    pictures: Sequence[File] = ()
+    labels: File | None = None
+    subset: Subset = None
+    others: Sequence[File] = field(default=(), repr=False)
+
+    @property
+    def on_disk(self) -> set[Path]:
+        """The paths that nothing may overwrite."""
+        files = [*self.data, *self.pictures, self.labels, *self.others]
+        return {file.on_disk for file in files if file is not None}
+
+
+@contextmanager
+def find_digits(path: Path, subset: Subset) -> Iterator[Found]:
+    """Find what to read at ``path``. It can be opened inside the block."""
+    if path.is_dir():
+        with _among(str(path), list_folder(path), subset, 0) as found:
+            yield found
+    elif is_picture(path):
+        yield Found(str(path), pictures=[File.at(path)])
+    else:
+        file = File.at(path)
+        beside = list_folder(path.parent, deep=False) if path.is_file() else []
+        with _within(file, _labels_named_like(file, beside), subset, 0) as found:
+            yield found
+
+
+@contextmanager
+def _within(
+    file: File, labels: File | None, subset: Subset, depth: int
+) -> Iterator[Found]:
+    if depth > _MOST_NESTED or _forms.form_of(file) is not _forms.ARCHIVE:
+        yield Found(file.name, [file], labels=labels, subset=subset)
+        return
+    with (
+        list_archive(file) as files,
+        _among(file.name, files, subset, depth + 1) as found,
+    ):
+        yield replace(found, labels=found.labels or labels)
+
+
+@contextmanager
+def _among(
+    source: str, files: list[File], subset: Subset, depth: int
+) -> Iterator[Found]:
+    pictures = [file for file in files if is_picture(file.path)]
+    tables = [
+        file
+        for file in files
+        if not is_picture(file.path)
+        and (_forms.ENDINGS.search(file.path.name) or not file.path.suffix)
+        and not _CLUTTER.search(file.path.name)
+    ]
+    data = [file for file in tables if _holds_images(file)]
+    small = [file for file in tables if file not in data]
+    # An earlier result among the small tables may be written again.
+    others = data + pictures + [f for f in small if _naming.names_labels(f.path.name)]
+    if pictures and _pictures_are_meant(source, pictures, data, small):
+        yield replace(_choose_pictures(source, pictures, small, subset), others=others)
+        return
+    # A file that is all there is gets read, or gets an error of its own.
+    data = data or [f for f in tables or files if not _is_labels(f)][:2]
+    if not data or (not tables and len(data) > 1):
+        held = listing([str(file.path) for file in files]) or "nothing"
+        raise ValueError(f"{source} holds no digit data that can be read, but {held}.")
+    chosen = _one_table(
+        source, choose_part(source, data, subset, lambda f: f.path.parts)
+    )
+    first = chosen[0]
+    labels = _labels_named_like(first, small) or _labels_for(first.path.parts, small)
+    inside = None if part_of(*first.path.parts) else subset
+    with _within(first, labels, inside, depth) as found:
+        if len(chosen) > 1:
+            found = replace(found, data=chosen, source=listing(list(map(str, chosen))))
+        yield replace(found, others=others)
+
+
+def _is_labels(file: File) -> bool:
+    name = file.path.name
+    return _naming.names_labels(name) and not _naming.names_images(name)
+
+
+def _holds_images(file: File) -> bool:
+    try:
+        if _forms.form_of(file) is not _forms.TEXT:
+            return bool(_forms.ENDINGS.search(file.path.name)) and not _is_labels(file)
+        text = file.head(2**16).decode(errors="replace")
+    except (OSError, ValueError):
+        # Reading it will say what is wrong.
+        return bool(_forms.ENDINGS.search(file.path.name)) and not _is_labels(file)
+    # Wide enough, labels are one-hot; but labels_and_pixels.csv is no such file.
+    return could_hold_images(text) and not (
+        _is_labels(file) and len(_widest(text)) < 256
+    )
+
+
+def _widest(text: str) -> str:
+    return max(text.splitlines(), key=len)
+
+
+def _pictures_are_meant(
+    source: str, pictures: list[File], data: list[File], small: list[File]
+) -> bool:
+    if not data:
+        return True
+    if any(part_of(*file.path.parts) for file in data):
+        return False
+    if in_digit_folders(pictures):
+        return True
+    if len(pictures) < _STRAY:
+        return False
+    if any(map(_is_labels, small)):
+        return True
+    raise ValueError(
+        f"{source} holds both {len(pictures):,} pictures and {data[0].path}. Pass the "
+        "file, or a folder of the pictures alone."
+    )
+
+
+def _choose_pictures(
+    source: str, pictures: list[File], small: list[File], subset: Subset
+) -> Found:
+    chosen = choose_part(source, pictures, subset, lambda f: f.path.parent.parts)
+    folders = {file.path.parent.parts for file in chosen}
+    marks = sorted({next(filter(part_of, names), "") for names in folders})
+    if len(marks) > 1:
+        raise ValueError(
+            f"{source} has several folders for one part ({listing(marks)}), which may "
+            "overlap. Pass the one that you mean."
+        )
+    labels = _labels_for(chosen[0].path.parts[:-1], small)
+    name = f"{source}/{marks[0]}" if marks[0] else source
+    return Found(name, pictures=chosen, labels=labels)
+
+
+def _one_table(source: str, files: list[File]) -> list[File]:
+    """Keep the topmost file, or its shards. Copies under other spellings go."""
+    top = min(len(file.path.parts) for file in files)
+    files = [file for file in files if len(file.path.parts) == top]
+    copies = {(f.path.parent, *_naming.spelling(f.path.name)): f for f in files[::-1]}
+    files = list(copies.values())[::-1]
+    shard = _SHARD.search(files[0].path.name)
+    if len({_SHARD.sub("", str(file.path)) for file in files}) > 1:
+        raise ValueError(
+            f"{source} holds several data files "
+            f"({listing([str(file.path) for file in files])}). Pass the one that "
+            "you mean."
+        )
+    if shard and int(shard[1]) != len(files):
+        raise ValueError(
+            f"{source} has {len(files)} of the {int(shard[1])} files like "
+            f"{files[0].path}. Add the others, or pass one file."
+        )
+    return files
+
+
+def _labels_named_like(file: File, others: Sequence[File]) -> File | None:
+    """Find the labels file that is named as an images file is, however it is spelt."""
+    if _is_labels(file):
+        return None
+    topic = _naming.topic(file.path.name)
+    found = [
+        other
+        for other in others
+        if other.path.parent == file.path.parent
+        and _naming.topic(other.path.name) == topic
+        and _is_labels(other)
+        and not is_picture(other.path)
+    ]
+    return found[0] if found else None
+
+
+def _labels_for(names: Sequence[str], small: Sequence[File]) -> File | None:
+    """Find the one labels file of the part that ``names`` lie in, or else of all."""
+    part = part_of(*names)
+
+    def is_called_labels(file: File) -> bool:
+        # A small table called train.csv lists the pictures of the training part.
+        return _is_labels(file) or _naming.topic(file.path.name) == [part]
+
+    for wanted in (part, None):
+        found = [
+            file
+            for file in small
+            if part_of(*file.path.parts) == wanted and is_called_labels(file)
+        ]
+        if len({tuple(_naming.spelling(str(file.path))) for file in found}) > 1:
+            raise ValueError(
+                f"{listing(list(map(str, found)))} could each hold the labels. Pass "
+                "the sub-folder or the file that you mean."
+            )
+        if found:
+            return found[0]
+    return None

@@ -1,0 +1,236 @@
+"""One function that reads digits, whichever form they come in."""
+
+import math
+import os
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skdigits._files import StrPath
+from skdigits.datasets import _naming
+from skdigits.datasets._arrays import images_first
+from skdigits.datasets._columns import LabelColumn, read_columns
+from skdigits.datasets._dataset import Dataset
+from skdigits.datasets._dialect import sniff, sniff_labels
+from skdigits.datasets._evidence import is_square
+from skdigits.datasets._finding import Found, find_digits
+from skdigits.datasets._forms import form_of
+from skdigits.datasets._label_files import Labels
+from skdigits.datasets._labels import labels_of_array
+from skdigits.datasets._naming import Subset
+from skdigits.datasets._pictures import folder_labels, pages
+from skdigits.datasets._sources import File, check_size
+from skdigits.datasets._table import Table, narrow
+from skdigits.preprocessing._loading import is_picture
+from skdigits.preprocessing._normalizer import to_row
+
+
+def read_digits(
+    path: StrPath,
+    *,
+    label_column: LabelColumn = None,
+    subset: Subset = None,
+    labels: Any = None,
+    transpose: bool = False,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Read a data set of digits: a table, arrays or pictures.
+
+    Parameters
+    ----------
+    path : str or path
+        A file, a folder or an archive. Picture files pass through
+        :class:`~skdigits.preprocessing.DigitNormalizer`.
+    label_column : str, int or False, default=None
+        A table's label column, by name or by position (0 is the first, -1 the last),
+        or ``False`` if there is none. ``None`` works it out.
+    subset : {"train", "test"}, default=None
+        Which part to read from a folder or an archive that names its parts. ``None``
+        means the training part, or else the only one.
+    labels : array-like, str or path, default=None
+        Labels that lie apart: an array, or a file with one label for each image or
+        with the columns ``file`` (or ``id``) and ``label``. ``None`` finds such a
+        file by its name, as ``y.npy`` beside ``X.npy``, or ``labels.csv``.
+    transpose : bool, default=False
+        Swap each image's rows and columns, as EMNIST and MATLAB's files need.
+
+    Returns
+    -------
+    X : ndarray of shape (n_images, height * width)
+        The pixel values as they were stored: uint8 if they are whole numbers from
+        0 to 255, otherwise floating point.
+    y : ndarray of shape (n_images,) or None
+        Integers or strings, or ``None`` for unlabelled input.
+
+    Raises
+    ------
+    ValueError
+        If the input is damaged, ambiguous or too large. The message names the file
+        and, where there is one, the row and column.
+    """
+    if subset not in ("train", "test", None):
+        raise ValueError(f"subset must be 'train' or 'test', not {subset!r}.")
+    with find_digits(Path(path).expanduser(), subset) as found:
+        data = read_found(found, label_column, labels, transpose)
+    return data.X, data.y
+
+
+def read_found(
+    found: Found, label_column: LabelColumn, labels: Any, transpose: bool
+) -> Dataset:
+    """Read the files that were found. The parameters are :func:`read_digits`'s."""
+    given = None if labels is None else load_labels(labels, found.subset)
+    if found.pictures:
+        data = _read_pictures(found, given)
+    else:
+        elsewhere = given is not None or found.labels is not None
+        shards = [
+            _read_file(f, found.subset, label_column, elsewhere) for f in found.data
+        ]
+        data = shards[0] if len(shards) == 1 else _joined(found.source, shards)
+        if given is None and data.y is None and found.labels:
+            given = load_labels(found.labels, found.subset)
+        if given is not None:
+            X = images_first(data.X, None if given.y is None else len(given.y))
+            data = replace(data, X=X, y=given.for_rows(data.source, data.ids, len(X)))
+    X = _transposed(data) if transpose else data.X
+    X = _tidy_pixels(data.source, X)
+    if data.y is not None and len(data.y) != len(X):
+        raise ValueError(
+            f"{data.source} has {len(X)} images, but {len(data.y)} labels."
+        )
+    return replace(data, X=X)
+
+
+def load_labels(labels: Any, subset: Subset = None) -> Labels:
+    """Read labels from a file, or take them from a DataFrame or an array."""
+    source, contents = "the labels argument", labels
+    if isinstance(labels, str | os.PathLike):
+        labels = File.at(Path(labels).expanduser())
+    if isinstance(labels, File):
+        source, contents = (
+            str(labels),
+            form_of(labels).read(labels, subset, sniff_labels),
+        )
+    if isinstance(contents, pd.DataFrame):
+        contents = Table.of_frame(source, contents)
+    if isinstance(contents, Table):
+        return Labels.of_table(contents)
+    if isinstance(contents, Dataset):
+        return Labels(source, contents.y)
+    return Labels(source, labels_of_array(source, np.asarray(contents)))
+
+
+def picture_labels(found: Found, given: Labels | None) -> np.ndarray | None:
+    """Return a label for each picture file: from a table, or else from its folder."""
+    labels = given or (load_labels(found.labels) if found.labels else None)
+    if labels is None:
+        return folder_labels(found.pictures)
+    top = found.labels.path.parent if found.labels and not given else PurePosixPath()
+
+    def inside(path: PurePosixPath) -> PurePosixPath:
+        return path.relative_to(top) if path.is_relative_to(top) else path
+
+    paths = [inside(file.path) for file in found.pictures]
+    if labels.keys is not None:
+        for_all = (
+            not given and found.labels and not _naming.part_of(*found.labels.path.parts)
+        )
+        others = [
+            inside(f.path) for f in found.others if for_all and is_picture(f.path)
+        ]
+        y = labels.for_pictures(paths, others)
+        if y is None and given:
+            raise ValueError(
+                f"{given.source} names none of the files in {found.source}."
+            )
+        return folder_labels(found.pictures) if y is None else y
+    # Beside folders of classes, a file without file names lists the classes.
+    if not given and (y := folder_labels(found.pictures)) is not None:
+        return y
+    by_number = sorted(
+        paths, key=lambda p: [w.zfill(30) for w in _naming.words(str(p))]
+    )
+    if by_number != paths:
+        raise ValueError(
+            f"{labels.source} names no files, and the order of those in {found.source} "
+            "is in doubt (2.png may come before or after 10.png). Give the labels as "
+            "a table with the columns file and label."
+        )
+    return labels.in_order(found.source, len(paths))
+
+
+def _read_pictures(found: Found, given: Labels | None) -> Dataset:
+    # Labels in order may be those of the pages of a single file.
+    by_page = given is not None and given.keys is None and len(found.pictures) == 1
+    y = None if by_page else picture_labels(found, given)
+    read = [(i, name, to_row(page, name)) for i, name, page in pages(found.pictures)]
+    files, names, rows = zip(*read, strict=True)
+    if by_page and given is not None:
+        y = given.in_order(found.source, len(rows))
+    elif y is not None:
+        y = y[list(files)]
+    return Dataset(found.source, np.array(rows), y, pd.Series(names, name="file"))
+
+
+def _read_file(
+    file: File, subset: Subset, label_column: LabelColumn, labelled_elsewhere: bool
+) -> Dataset:
+    contents = form_of(file).read(file, subset, sniff)
+    if isinstance(contents, np.ndarray):
+        if contents.ndim == 1 or contents.shape[1:] == (1,):
+            raise ValueError(f"{file} holds labels. Pass the images file beside it.")
+        if contents.ndim != 2 or contents.dtype.kind not in "biuf" or not contents.size:
+            return Dataset(file.name, contents)
+        if contents.shape[0] == contents.shape[1] < 64 and label_column is None:
+            # One image, as rows this short would not be images.
+            return Dataset(file.name, contents[None])
+        contents = Table(file, None, contents)
+    if isinstance(contents, Table):
+        return read_columns(contents, label_column, labelled_elsewhere)
+    return contents
+
+
+def _joined(source: str, shards: list[Dataset]) -> Dataset:
+    first = shards[0]
+    check_size(source, sum(shard.X.nbytes for shard in shards))
+    if len({(s.X.shape[1:], s.y is None) for s in shards}) > 1:
+        raise ValueError(f"{source} differ in their columns, and cannot be joined.")
+    X = np.concatenate([shard.X for shard in shards])
+    ys = [shard.y for shard in shards if shard.y is not None]
+    own = [shard.ids for shard in shards if shard.ids is not None]
+    ids = pd.concat(own) if len(own) == len(shards) else None
+    return Dataset(
+        source, X, np.concatenate(ys) if ys else None, ids, first.pixel_names
+    )
+
+
+def _transposed(data: Dataset) -> np.ndarray:
+    X = data.X
+    if X.ndim == 2:
+        if not is_square(X.shape[1]):
+            raise ValueError(
+                f"The images of {data.source} are not square to transpose."
+            )
+        X = X.reshape(len(X), math.isqrt(X.shape[1]), -1)
+    elif X.ndim == 4 and X.shape[1] == 1:
+        X = X[:, 0]
+    return X.swapaxes(1, 2) if X.ndim > 2 else X
+
+
+def _tidy_pixels(source: str, X: np.ndarray) -> np.ndarray:
+    if X.ndim not in (2, 3, 4) or not X.size or X.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{source} holds {X.dtype} values of shape {X.shape}. Expected numbers of "
+            "shape (images, pixels) or (images, height, width)."
+        )
+    X = narrow(np.ascontiguousarray(X).reshape(len(X), -1))
+    if X.dtype.kind == "f":
+        return (
+            X
+            if np.isfinite(X).all()
+            else Table(source, None, X).pixels(range(X.shape[1]))
+        )
+    return X if X.dtype == np.uint8 else X.astype(float)

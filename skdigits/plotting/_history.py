@@ -1,0 +1,60 @@
+"""Training and validation curves."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from sklearn.utils.validation import check_is_fitted
+
+from skdigits.plotting._base import Display, final_step
+
+
+@dataclass(eq=False)
+class HistoryDisplay(Display):
+    """A column of a network's ``history_`` by epoch, with its validation twin.
+
+    Parameters
+    ----------
+    history : dict of lists
+        As in ``history_``.
+    metric : str, default="loss"
+        "loss", "accuracy", "learning_rate" or "seconds".
+    best_epoch : int, default=None
+        Index of the epoch to mark.
+    """
+
+    history: dict[str, list[float]]
+    metric: str = "loss"
+    best_epoch: int | None = None
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, *, metric: str = "loss", ax: Axes | None = None
+    ) -> Self:
+        """Show the curves of a fitted network, also inside a Pipeline or search."""
+        network = final_step(estimator)
+        check_is_fitted(network)
+        history = getattr(network, "history_", {})
+        if metric not in history:
+            raise ValueError(
+                f"{type(network).__name__} has no history of {metric!r}. It has "
+                f"{list(history)}."
+            )
+        return cls(history, metric, network.best_epoch_).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        epochs = range(1, len(self.history[self.metric]) + 1)
+        for label, key in (
+            ("training", self.metric),
+            ("validation", f"val_{self.metric}"),
+        ):
+            if key in self.history:
+                ax.plot(epochs, self.history[key], marker=".", label=label)
+        if self.best_epoch is not None:
+            ax.axvline(
+                self.best_epoch + 1, color="grey", linestyle=":", label="best epoch"
+            )
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set(xlabel="Epoch", ylabel=self.metric.replace("_", " ").capitalize())
+        ax.legend()
