@@ -1,26 +1,9 @@
 """Neural networks for handwritten digits, as scikit-learn estimators."""
 
-from skdigits._persistence import load_model, save_model
-from skdigits._version import __version__
-from skdigits.catalog import list_models, make_model, param_distributions, param_grid
-from skdigits.comparison import compare_models
-from skdigits.keras_nets import KerasCNNClassifier, KerasMLPClassifier
-from skdigits.pretrained import load_pretrained
-from skdigits.scratch import ScratchNetClassifier
-from skdigits.training._augmentation import Augmentation
+import lazy_loader
 
-__all__ = [
-    "Augmentation",
-    "KerasCNNClassifier",
-    "KerasMLPClassifier",
-    "ScratchNetClassifier",
-    "__version__",
-    "compare_models",
-    "list_models",
-    "load_model",
-    "load_pretrained",
-    "make_model",
-    "param_distributions",
-    "param_grid",
-    "save_model",
-]
+from skdigits import _environment  # noqa: F401
+from skdigits._version import __version__ as __version__
+
+# Names load when they are first used, so that the command starts quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,13 +5,18 @@ from typing import Any, NamedTuple
 
 from scipy.stats import loguniform, uniform
 from sklearn.base import BaseEstimator, clone
-from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from skdigits.keras_nets import KerasCNNClassifier, KerasMLPClassifier
-from skdigits.scratch import ScratchNetClassifier
+from skdigits._parts import member_of
+from skdigits.estimators import (
+    AveragingClassifier,
+    KerasCNNClassifier,
+    KerasMLPClassifier,
+    ScratchCNNClassifier,
+    ScratchNetClassifier,
+)
 from skdigits.training._augmentation import Augmentation
 
 
@@ -79,6 +84,18 @@ _CNN_MEMBER = _but(
     augmentation__elastic=0.015,
 )
 
+_SCRATCH_CNN_FAST = ScratchCNNClassifier(
+    (16, 48),
+    strides=(2, 1),
+    padding="valid",
+    pool_size=(2, 1),
+    optimizer="muon",
+    learning_rate=0.12,
+    momentum=0.8,
+    warmup=0.1,
+    auto_epochs=2,
+)
+
 CATALOG = {
     "scratch": Entry(
         "NumPy network, tuned for speed",
@@ -102,6 +119,10 @@ CATALOG = {
             augmentation=Augmentation(rotation=8, shift=0.04, shear=5, elastic=0.035),
         ),
     ),
+    "scratch_cnn_fast": Entry("NumPy CNN, tuned for speed", _SCRATCH_CNN_FAST),
+    "scratch_cnn": Entry(
+        "NumPy CNN on distorted images; recommended", _SCRATCH_CNN_FAST
+    ),
     "cnn_fast": Entry(
         "Two convolutions, tuned for speed",
         KerasCNNClassifier(
@@ -116,7 +137,7 @@ CATALOG = {
     "cnn": Entry("Three convolutions on distorted images; recommended", _CNN),
     "cnn_best": Entry(
         "Five networks of four convolutions, averaged",
-        BaggingClassifier(_CNN_MEMBER, n_estimators=5, bootstrap=False),
+        AveragingClassifier(_CNN_MEMBER, 5),
     ),
     "logistic": Entry(
         "Reference: multinomial logistic regression",
@@ -172,14 +193,16 @@ _DENSE_GRID: dict[str, list[Any]] = {
     "hidden_layer_sizes": [(128,), (256, 128), (512, 256)],
     "dropout": [0.0, 0.1, 0.25],
 }
+_CNN_GRID: dict[str, list[Any]] = {
+    "filters": [(16, 32), (32, 64), (32, 48, 64)],
+    "dropout": [0.0, 0.25],
+}
 _GRIDS: dict[type, dict[str, list[Any]]] = {
     LogisticRegression: {_PENALTY: [0.01, 0.1, 1.0, 10.0, 100.0]},
     ScratchNetClassifier: _DENSE_GRID,
     KerasMLPClassifier: _DENSE_GRID,
-    KerasCNNClassifier: {
-        "filters": [(16, 32), (32, 64), (32, 48, 64)],
-        "dropout": [0.0, 0.25],
-    },
+    ScratchCNNClassifier: _CNN_GRID,
+    KerasCNNClassifier: _CNN_GRID,
 }
 # The catalogue's rates for SGD span two orders of magnitude, so each model's range
 # is set around its own.
@@ -217,10 +240,12 @@ def make_model(name: str, **params: Any) -> Pipeline:
     --------
     >>> from skdigits import make_model
     >>> make_model("scratch_classic")["classifier"].summary()
-         layer output  parameters
-    0  dense_1  (30,)       23550
-    1  dense_2  (30,)         930
-    2   output  (10,)         310
+                    layer output  parameters
+    0             dense_1  (30,)       23550
+    1  dense_1_leaky_relu  (30,)           0
+    2             dense_2  (30,)         930
+    3  dense_2_leaky_relu  (30,)           0
+    4              output  (10,)         310
     """
     entry = _entry(name)
     steps = [("scaler", entry.scaler), ("classifier", entry.classifier)]
@@ -302,8 +327,7 @@ def _entry(name: str) -> Entry:
 
 def _network(name: str) -> Any:
     """Return a model's classifier or, for an ensemble, that of its members."""
-    classifier = _entry(name).classifier
-    return getattr(classifier, "estimator", classifier)
+    return member_of(_entry(name).classifier)
 
 
 def _hint(typed: str, known: list[str]) -> str:

@@ -10,7 +10,12 @@ from hypothesis import settings
 from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
-from skdigits import KerasCNNClassifier, KerasMLPClassifier, ScratchNetClassifier
+from skdigits import (
+    KerasCNNClassifier,
+    KerasMLPClassifier,
+    ScratchCNNClassifier,
+    ScratchNetClassifier,
+)
 
 matplotlib.use("Agg")
 # pytest-xdist's workers, which inherit this, would otherwise fight over the cores.
@@ -25,6 +30,7 @@ REAL_DATA = Path(
 )
 TINY = {
     "scratch": (ScratchNetClassifier, {"hidden_layer_sizes": (24,)}),
+    "scratch_cnn": (ScratchCNNClassifier, {"filters": (8,), "hidden_layer_sizes": ()}),
     "mlp": (KerasMLPClassifier, {"hidden_layer_sizes": (24,)}),
     "cnn": (KerasCNNClassifier, {"filters": (8,), "hidden_layer_sizes": ()}),
 }
@@ -33,24 +39,34 @@ TINY = {
 def maker(kind):
     cls, layers = TINY[kind]
     quick = {"epochs": 5, "learning_rate": 0.02, "random_state": 0}
-    return lambda **params: cls(**(layers | quick | params))
+
+    def make(**params):
+        own_layers = params.keys() & {"builder", "layers"}
+        return cls(**({} if own_layers else layers) | quick | params)
+
+    return make
 
 
 @pytest.fixture(params=list(TINY))
 def tiny(request):
-    """Makes each of the three classifiers, small and quick."""
+    """Makes each of the four classifiers, small and quick."""
     return maker(request.param)
 
 
-@pytest.fixture(params=["scratch", "cnn"])
+@pytest.fixture(params=["scratch", "scratch_cnn", "cnn"])
 def tiny_backend(request):
-    """Makes one classifier for each backend."""
+    """Makes a dense and a convolutional classifier, and one of each engine."""
     return maker(request.param)
 
 
 @pytest.fixture
 def tiny_scratch():
     return maker("scratch")
+
+
+@pytest.fixture
+def tiny_scratch_cnn():
+    return maker("scratch_cnn")
 
 
 @pytest.fixture
@@ -108,7 +124,11 @@ STROKES = {
     2: [[*arc(0.35, 0.27, 0.3, 0.27, 190, 400), (0.03, 1), (0.72, 0.98)]],
     3: [arc(0.3, 0.24, 0.3, 0.24, 210, 450), arc(0.3, 0.74, 0.35, 0.26, 270, 510)],
     4: [[(0.2, 0), (0, 0.6), (0.75, 0.58)], [(0.58, 0.1), (0.54, 1)]],
+    5: [[(0.65, 0), (0.14, 0), (0.08, 0.42), *arc(0.32, 0.68, 0.34, 0.32, 230, 510)]],
+    6: [[*arc(0.6, 0.7, 0.57, 0.7, 265, 180), *arc(0.34, 0.73, 0.31, 0.27, 180, -180)]],
     7: [[(0, 0.02), (0.7, 0), (0.25, 1)]],
+    8: [arc(0.35, 0.23, 0.26, 0.23, 0, 360), arc(0.35, 0.73, 0.32, 0.27, 0, 360)],
+    9: [arc(0.33, 0.26, 0.3, 0.26, 0, 360), [(0.63, 0.2), (0.55, 1)]],
 }
 
 

@@ -51,7 +51,7 @@ def test_each_model_learns_and_survives_a_model_file(name, digits, tmp_path):
     short = {"logistic": {}, "scratch_classic": {"epochs": 25}}
     short |= {"cnn_best": {"n_estimators": 2, "epochs": 3}}
     params = short.get(name, {"epochs": 6})
-    if name.startswith("cnn"):
+    if "cnn" in name:
         params |= {"batch_norm_momentum": 0.8}
     if name == "cnn_two_stage":
         params |= {"final_epochs": 2}

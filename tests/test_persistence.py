@@ -12,12 +12,16 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, KernelPCA
+from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from skdigits import Augmentation, _persistence, load_model, make_model, save_model
+from skdigits import Augmentation, load_model, make_model, save_model
+from skdigits.architecture import Activation, Dense, Flatten
 from skdigits.datasets import write_submission
+from skdigits.persistence import _files
 
 DATA = Path(__file__).parent / "data"
 
@@ -58,8 +62,40 @@ model, check = skdigits.load_model(sys.argv[1]), numpy.load(sys.argv[2])
 print((model.predict_proba(check["X"]) == check["proba"]).all())
 """
     assert python(code, tmp_path / "model", tmp_path / "check.npz") == "True"
-    with pytest.raises(ValueError, match="best_estimator_"):
-        save_model(search, tmp_path / "search")
+
+
+def test_scikit_learns_steps_and_a_whole_search_round_trip(
+    tiny_scratch, digits, tmp_path
+):
+    X, y = digits[0], digits[1].astype(str)
+    reduced = make_pipeline(StandardScaler(), PCA(20, whiten=True), tiny_scratch())
+    members = [("a", reduced), ("gone", "drop"), ("b", make_model("logistic"))]
+    vote = VotingClassifier(members, voting="soft", weights=[2, 1, 1])
+    search = GridSearchCV(vote, {"a__pca__n_components": [2, 20]}, cv=2)
+    with pytest.raises(ValueError, match="best model"):
+        save_model(search, tmp_path / "model")
+    save_model(search.fit(X, y), tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    assert_array_equal(loaded.predict_proba(X), search.predict_proba(X))
+    assert_array_equal(loaded.predict(X), search.predict(X))
+    assert loaded.named_estimators_["a"]["pca"].n_components_ == 20
+
+
+def test_own_list_of_layers_round_trips(tiny, digits, tmp_path):
+    net = tiny(layers=[Flatten(), Dense(9, alpha=0.01), Activation("tanh")], epochs=1)
+    save_model(net.fit(*digits), tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    assert loaded.layers == net.layers
+    assert_array_equal(loaded.predict_proba(digits[0]), net.predict_proba(digits[0]))
+
+
+@pytest.mark.parametrize("name", ["scratch", "dense"])
+def test_version_1_files_train_on_and_save_anew(name, digits, tmp_path):
+    model = load_model(DATA / f"v1_{name}.skdigits")
+    before = model[-1].n_iter_
+    model[-1].set_params(warm_start=True, epochs=1, early_stopping=False)
+    save_model(model.fit(*digits), tmp_path / "model")
+    assert load_model(tmp_path / "model")[-1].n_iter_ == before + 1
 
 
 @pytest.mark.parametrize("seed", [np.random.RandomState(1), np.random.default_rng(1)])
@@ -92,7 +128,7 @@ def test_unfitted_model_round_trips(tmp_path):
 
 def test_code_is_refused_at_saving_and_the_old_file_stays(saved, tiny_cnn):
     before = saved.read_bytes()
-    for model in (tiny_cnn(builder=print), make_pipeline(PCA(), tiny_cnn())):
+    for model in (tiny_cnn(builder=print), make_pipeline(KernelPCA(), tiny_cnn())):
         with pytest.raises(ValueError, match="joblib or skops"):
             save_model(model, saved)
     assert saved.read_bytes() == before
@@ -116,8 +152,8 @@ def test_any_damage_is_noticed_or_harmless(saved, digits):
 
 
 def test_newer_file_asks_for_an_upgrade(saved):
-    rewrite(saved, lambda header, _: header.update(version=2))
-    with pytest.raises(ValueError, match="newer format version 2"):
+    rewrite(saved, lambda header, _: header.update(version=3))
+    with pytest.raises(ValueError, match="newer format version 3"):
         load_model(saved)
 
 
@@ -136,7 +172,7 @@ def test_loading_unpickles_nothing_and_names_no_other_class(saved, tmp_path):
     for change in (
         lambda: rewrite(saved, lambda _, members: members.update(objects)),
         lambda: rewrite(
-            saved, lambda h, _: h["model"]["estimator"].update({"class": "PCA"})
+            saved, lambda h, _: h["model"]["estimator"].update({"class": "KernelPCA"})
         ),
         lambda: saved.write_bytes(pickle.dumps(payload)),
     ):
@@ -147,7 +183,7 @@ def test_loading_unpickles_nothing_and_names_no_other_class(saved, tmp_path):
 
 
 def test_oversized_file_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(_persistence, "MAX_BYTES", 1000)
+    monkeypatch.setattr(_files, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="more than 1,000 bytes"):
         load_model(saved)
 

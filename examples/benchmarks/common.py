@@ -7,6 +7,7 @@ import platform
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from skdigits._files import atomic_write
@@ -44,10 +45,28 @@ def seconds(function, *arguments):
 
 def fit_and_score(model, X, y, X_test, y_test):
     """Time the whole of ``fit``, then score the test set."""
-    return {
+    scores = {
         "seconds": seconds(model.fit, X, y),
         "accuracy": model.score(X_test, y_test),
     }
+    if hasattr(model, "predict_proba"):
+        scores["calibration_error"] = calibration_error(model, X_test, y_test)
+    return scores
+
+
+def calibration_error(model, X, y):
+    """Return the expected calibration error, over 15 bins of confidence."""
+    proba = model.predict_proba(X)
+    sure, right = proba.max(axis=1), proba.argmax(axis=1) == y
+    return abs(
+        np.bincount((sure * 15).astype(int).clip(max=14), sure - right)
+    ).sum() / len(y)
+
+
+def matmul_rate():
+    """Return the machine's float32 operations per second on large matrices."""
+    a = np.random.default_rng(0).random((2048, 2048), dtype=np.float32)
+    return 2 * 2048**3 / min(seconds(np.matmul, a, a) for _ in range(5))
 
 
 def hardware():
@@ -84,9 +103,7 @@ class Results:
 
 def tuned_and_peers(folder):
     """Return each model's medians from the saved runs of time_to_accuracy.py."""
-    names = [f"time_to_accuracy_{family}" for family in ("scratch", "cnn", "best")]
+    names = [f"time_to_accuracy_{family}" for family in ("dense", "cnn")]
     runs = [Results(folder, name, resume=True) for name in names]
     tables = [run.medians("model") for run in runs if run.rows]
-    table = pd.concat(tables) if tables else pd.DataFrame()
-    # The convnet's median of three seeds comes before its single run with cnn_best.
-    return table[~table.index.duplicated()]
+    return pd.concat(tables) if tables else pd.DataFrame()

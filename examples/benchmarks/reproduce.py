@@ -11,7 +11,7 @@ from common import Results, fit_and_score, load, parser, seconds, tuned_and_peer
 from skdigits import make_model
 from skdigits._files import atomic_write
 from skdigits.comparison._statistics import accuracy_interval
-from skdigits.keras_nets import start_tensorflow_for
+from skdigits.estimators._keras import start_tensorflow_for
 
 # The score that each recipe's author reported, in per cent.
 REPORTED = {

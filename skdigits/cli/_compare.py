@@ -11,12 +11,11 @@ from skdigits.cli._console import complain, describe
 from skdigits.cli._inputs import read_data, read_labelled, workers
 from skdigits.cli._outputs import Outputs
 from skdigits.comparison import Comparison, compare_models
-from skdigits.comparison._compatibility import PixelForm, check_form
 from skdigits.plotting import ComparisonDisplay, TradeoffDisplay
 from skdigits.plotting._report import Report
 
 _NOTE = (
-    "vs best: the corrected resampled t-test across folds, Holm-adjusted. "
+    "vs best: a paired test on the out-of-fold predictions, Holm-adjusted. "
     "'unclear' means that the gap could be noise."
 )
 _TEST_NOTE = "test vs best: McNemar's exact test, Holm-adjusted."
@@ -42,7 +41,6 @@ def run(arguments: Namespace) -> int:
                 f"{arguments.test} has no test part: {test.source} holds the training "
                 "images. Pass other images, or leave out --test."
             )
-        check_form(X_test, PixelForm.of(X), test.source)
     with workers(arguments):
         result = compare_models(
             [name.strip() for name in arguments.models.split(",") if name.strip()],
@@ -75,15 +73,15 @@ def run(arguments: Namespace) -> int:
 
 
 def _format(table: pd.DataFrame) -> pd.DataFrame:
-    def verdict(p_value: float, differs: bool) -> str:
+    def verdict(p_value: float, differs: bool, ahead: bool = False) -> str:
         if pd.isna(p_value):
             return "best"
         p = "p<0.001" if p_value < 0.001 else f"p={p_value:.3f}"
-        return f"{'worse' if differs else 'unclear'} ({p})"
+        return f"{('better' if ahead else 'worse') if differs else 'unclear'} ({p})"
 
     rows = {}
     for name, row in table.iterrows():
-        if pd.notna(row["error"]):
+        if pd.isna(row["mean"]):
             rows[name] = {"mean": "failed"}
             continue
         rows[name] = {
@@ -95,10 +93,12 @@ def _format(table: pd.DataFrame) -> pd.DataFrame:
             "predict": f"{row['predict_time']:.2f} s",
             "vs best": verdict(row["p_value"], row["differs"]),
         }
-        if "test_score" in row:
+        if pd.notna(row.get("test_score")):
             rows[name]["test"] = f"{row['test_score']:.2%}"
             rows[name]["test vs best"] = verdict(
-                row["test_p_value"], row["test_differs"]
+                row["test_p_value"],
+                row["test_differs"],
+                row["test_score"] > table["test_score"].iloc[0],
             )
     return pd.DataFrame(rows.values(), pd.Index(list(rows), name="model")).fillna("")
 

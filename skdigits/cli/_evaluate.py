@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import ConfusionMatrixDisplay
 
+from skdigits._images import is_square
+from skdigits._labels import label_text
+from skdigits._parts import classifier_of
+from skdigits.cli._answers import answer
 from skdigits.cli._inputs import open_model, read_data
 from skdigits.cli._outputs import Outputs
 from skdigits.comparison import evaluate_predictions
-from skdigits.comparison._compatibility import predict_checked
-from skdigits.comparison._evaluate import label_text
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._evidence import is_square
 from skdigits.plotting import DigitGridDisplay, HistoryDisplay
-from skdigits.plotting._base import final_step, literal
+from skdigits.plotting._base import literal
 from skdigits.plotting._report import Report
 
 # A mirrored 0, 1 or 8 is often still read, so chance is well above a tenth.
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> None:
             f"The labels of {data.source}, such as {str(y[0])!r}, are none of the "
             f"model's classes: {', '.join(label_text(model.classes_))}."
         )
-    answers = predict_checked(model, data)
+    answers = answer(model, data)
     result = evaluate_predictions(y, answers.labels_or_blank)
     low, high = result.interval
     summary = (
@@ -65,11 +66,11 @@ def run(arguments: Namespace) -> None:
         "Confusion matrix", partial(matrix.plot, cmap="Blues", values_format="d")
     )
     inked = ~answers.blank
-    shape = getattr(final_step(model), "image_shape_", None)
+    shape = getattr(classifier_of(model), "image_shape_", None)
     if inked.any() and (shape or is_square(X.shape[1])):
         mistakes = partial(DigitGridDisplay.from_mistakes, model, X[inked], y[inked])
         report.add_plot("Most confident mistakes (true → predicted)", mistakes)
-    if hasattr(final_step(model), "history_"):
+    if hasattr(classifier_of(model), "history_"):
         report.add_plot("Training", partial(HistoryDisplay.from_estimator, model))
     report.write(arguments.report)
 
@@ -81,7 +82,7 @@ def _transposed_hint(model: Any, data: Dataset, y: np.ndarray, transposed: bool)
     sample = slice(None, None, math.ceil(len(y) / _TRIED))
     X, side = data.X[sample], math.isqrt(data.X.shape[1])
     swapped = X.reshape(-1, side, side).mT.reshape(X.shape)
-    answers = predict_checked(model, replace(data, X=swapped))
+    answers = answer(model, replace(data, X=swapped))
     accuracy = evaluate_predictions(y[sample], answers.labels_or_blank).accuracy
     if accuracy < _NEAR_CHANCE + 0.15:
         return ""

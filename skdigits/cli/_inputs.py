@@ -1,6 +1,7 @@
 """What several commands do before their real work."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skdigits._persistence import load_model
 from skdigits.cli._outputs import Outputs
-from skdigits.comparison.cluster import dask_cluster
 from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._finding import find_digits
 from skdigits.datasets._naming import Subset
 from skdigits.datasets._reader import read_found
+from skdigits.persistence import load_model
 from skdigits.pretrained import load_pretrained
 
 
@@ -54,6 +54,12 @@ def open_model(path: Path | None) -> Any:
     return model
 
 
-def workers(arguments: Namespace) -> AbstractContextManager[Any]:
+def workers(
+    arguments: Namespace, on_done: Callable[[int], Any] | None = None
+) -> AbstractContextManager[Any]:
     """Return the context in which fits run."""
-    return dask_cluster(arguments.scheduler) if arguments.scheduler else nullcontext()
+    if not arguments.scheduler:
+        return nullcontext()
+    from skdigits.comparison.cluster import dask_cluster
+
+    return dask_cluster(arguments.scheduler, on_done=on_done)

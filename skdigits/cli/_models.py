@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from skdigits._parts import classifier_of
 from skdigits.catalog import CATALOG, make_model
 
 
@@ -13,7 +14,7 @@ def run(arguments: Namespace) -> None:
         return
     model = make_model(arguments.name)
     print(model.__repr__(N_CHAR_MAX=10_000))
-    network = getattr(model[-1], "estimator", model[-1])
+    network = classifier_of(model)
     if hasattr(network, "summary"):
         layers = network.summary()
         print(f"\n{layers.to_string(index=False)}\n")

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from skdigits._version import __version__
-from skdigits.cli import _compare, _evaluate, _models, _predict, _train, _tune, _values
+from skdigits.cli import _values
 from skdigits.cli._console import complain
-from skdigits.comparison._tune import SEARCHES
 
 _DATA = "a file, folder or archive of tables, arrays or pictures"
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -52,16 +51,16 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    """Return the parser. Parsed arguments carry their command's function as ``run``."""
+    """Return the parser. It imports nothing heavy, so that help comes at once."""
     parser = _Parser(prog="skdigits", description="Classify handwritten digits.")
     parser.add_argument(
         "--version", action="version", version=f"skdigits {__version__}"
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(name: str, run: Callable[..., Any], *shared: str) -> Callable[..., Any]:
-        own = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-        own.set_defaults(run=run)
+    def command(name: str, purpose: str, *shared: str) -> Callable[..., Any]:
+        own = commands.add_parser(name, help=purpose, description=purpose)
+        own.set_defaults(command=name)
         for option in shared:
             own.add_argument(option, **_OPTIONS[option])
         return own.add_argument
@@ -75,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
         "help": "a model file (default: the shipped model)",
     }
 
-    add = command("compare", _compare.run, *searching)
+    add = command("compare", "Cross-validate models side by side.", *searching)
     add("data", type=Path, nargs="?", help=f"{_DATA} (default: scikit-learn's digits)")
     add(
         "--models",
@@ -95,10 +94,10 @@ def build_parser() -> argparse.ArgumentParser:
         help="keep finished fits here, to resume",
     )
 
-    add = command("models", _models.run)
+    add = command("models", "List the catalogue, or describe one model.")
     add("name", nargs="?", help="a model whose parameters and layers to print")
 
-    add = command("train", _train.run, *fitting, "--set")
+    add = command("train", "Train a model and save it.", *fitting, "--set")
     add("data", type=Path, help=_DATA)
     add(
         "--model",
@@ -114,10 +113,17 @@ def build_parser() -> argparse.ArgumentParser:
         help="the model file to write",
     )
 
-    add = command("tune", _tune.run, *searching, "--set")
+    add = command(
+        "tune", "Search a model's parameters, and save the best.", *searching, "--set"
+    )
     add("data", type=Path, help=_DATA)
     add("--model", required=True, metavar="NAME", help="a name from the catalogue")
-    add("--search", choices=SEARCHES, default="grid", help="(default: grid)")
+    add(
+        "--search",
+        choices=("grid", "random", "halving"),
+        default="grid",
+        help="(default: grid)",
+    )
     add(
         "--param",
         type=_values.choices,
@@ -142,11 +148,15 @@ def build_parser() -> argparse.ArgumentParser:
         help="file for the best model",
     )
 
-    add = command("evaluate", _evaluate.run, *reading, "--labels", "--report")
+    add = command(
+        "evaluate", "Score a model on labelled data.", *reading, "--labels", "--report"
+    )
     add("data", type=Path, help=_DATA)
     add("--model", **model_file)
 
-    add = command("predict", _predict.run, *reading)
+    add = command(
+        "predict", "Read the digits in pictures, folders or tables.", *reading
+    )
     add(
         "inputs",
         type=Path,
@@ -156,4 +166,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--model", **model_file)
     add("--out", type=Path, metavar="FILE", help="write a CSV file instead of printing")
+
+    add = command("export", "Write a model file as ONNX.")
+    add("model", nargs="?", **model_file)
+    add(
+        "--out", type=Path, required=True, metavar="FILE.onnx", help="the file to write"
+    )
     return parser

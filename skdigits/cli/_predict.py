@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from skdigits._files import to_csv, write_csv
+from skdigits.cli._answers import answer
 from skdigits.cli._console import complain
 from skdigits.cli._inputs import open_model
 from skdigits.cli._outputs import Outputs
-from skdigits.comparison._compatibility import predict_checked
 from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._finding import Found, find_digits
 from skdigits.datasets._naming import listing
@@ -82,7 +82,7 @@ def _predict_tables(
         )
         for own in tables
     ]
-    labels = np.concatenate([predict_checked(model, part).labels for part in parts])
+    labels = np.concatenate([answer(model, part).labels for part in parts])
     return submission_table(labels, _ids(parts)), [part.source for part in parts]
 
 
@@ -111,7 +111,7 @@ def _predict_pictures(
     )
     if read:
         rows = np.array([row for _, row in read])
-        answers = predict_checked(model, Dataset("A normalised picture", rows))
+        answers = answer(model, Dataset("A normalised picture", rows))
         table["digit"] = answers.labels_or_blank
         table["confidence"] = np.where(
             answers.blank, "", np.char.mod("%.4f", answers.confidence)

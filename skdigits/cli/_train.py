@@ -3,10 +3,11 @@
 import time
 from argparse import Namespace
 
-from skdigits._persistence import save_model
+from skdigits._parts import classifier_of
 from skdigits.catalog import make_model
 from skdigits.cli._inputs import read_data
 from skdigits.cli._outputs import Outputs
+from skdigits.persistence import save_model
 from skdigits.pretrained import load_pretrained
 
 
@@ -21,7 +22,7 @@ def run(arguments: Namespace) -> None:
     else:
         model = make_model(arguments.model, **params)
     data, y = read_data(arguments, "train", outputs)
-    network = getattr(model[-1], "estimator", model[-1])
+    network = classifier_of(model)
     # A network's verbose is a progress bar; other classifiers' is a log.
     has_bar = hasattr(network, "summary") and not arguments.quiet
     if has_bar:
@@ -30,7 +31,8 @@ def run(arguments: Namespace) -> None:
     model.fit(data.X, y)
     seconds = time.perf_counter() - started
     if has_bar:
-        network.set_params(verbose=False)
+        for own in (network, *getattr(model[-1], "estimators_", ())):
+            own.set_params(verbose=False)
     save_model(model, arguments.out)
     print(
         f"Trained {arguments.model} on {len(y):,} images from {data.source} in "

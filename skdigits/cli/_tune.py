@@ -8,23 +8,29 @@ from typing import Any
 
 import pandas as pd
 from sklearn.callback import ProgressBar
+from sklearn.model_selection import ParameterGrid
+from tqdm import tqdm
 
-from skdigits._persistence import save_model
+from skdigits._parts import classifier_of
 from skdigits.cli._inputs import read_data, workers
 from skdigits.cli._outputs import Outputs
 from skdigits.comparison import make_search, rank_candidates
+from skdigits.persistence import save_model
 from skdigits.plotting import HistoryDisplay, SearchDisplay
-from skdigits.plotting._base import final_step
 from skdigits.plotting._report import Report
 
 
 def run(arguments: Namespace) -> None:
     """Search a model's parameters, and save the best."""
     outputs = Outputs(arguments.out, arguments.report)
+    space: dict[str, list[Any]] = {}
+    for name, values in arguments.param:
+        known = space.setdefault(name, [])
+        known += [value for value in values if value not in known]
     search = make_search(
         arguments.model,
         arguments.search,
-        dict(arguments.param),
+        space,
         fixed=dict(arguments.set),
         cv=arguments.cv,
         n_iter=arguments.candidates,
@@ -32,12 +38,17 @@ def run(arguments: Namespace) -> None:
         random_state=arguments.seed,
     )
     data, y = read_data(arguments, "train", outputs)
-    if not arguments.quiet and arguments.scheduler:
-        # The bar listens on a local socket, which other machines cannot reach.
-        print(f"Searching on {arguments.scheduler} ...", file=sys.stderr)
-    elif not arguments.quiet:
+    # scikit-learn's bar listens on a local socket, which other machines cannot reach.
+    if not arguments.quiet and not arguments.scheduler:
         search.set_callbacks(ProgressBar(max_propagation_depth=0))
-    with workers(arguments), redirect_stdout(sys.stderr):
+    n_candidates = getattr(search, "n_iter", None) or len(
+        ParameterGrid(search.param_grid)
+    )
+    total = None if arguments.search == "halving" else n_candidates * arguments.cv
+    bar = tqdm(
+        desc="fits", total=total, disable=arguments.quiet or not arguments.scheduler
+    )
+    with bar, workers(arguments, bar.update), redirect_stdout(sys.stderr):
         search.fit(data.X, y)
     save_model(search.best_estimator_, arguments.out)
     table = _format(rank_candidates(search))
@@ -57,7 +68,7 @@ def run(arguments: Namespace) -> None:
         report = Report("Parameter search", summary).add_table("Ranking", table, note)
         heading = "Scores in the first round" if "rows" in table else "Scores"
         report.add_plot(heading, partial(SearchDisplay.from_estimator, search))
-        if hasattr(final_step(search), "history_"):
+        if hasattr(classifier_of(search), "history_"):
             report.add_plot("The refit", partial(HistoryDisplay.from_estimator, search))
         report.write(arguments.report)
 

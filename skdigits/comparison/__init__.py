@@ -1,7 +1,8 @@
 """Comparing, tuning and evaluating models, with honest statistics."""
 
-from skdigits.comparison._compare import Comparison, compare_models
+from skdigits.comparison._compare import compare_models
 from skdigits.comparison._evaluate import Evaluation, evaluate_predictions
+from skdigits.comparison._summary import Comparison
 from skdigits.comparison._tune import make_search, rank_candidates
 
 __all__ = [

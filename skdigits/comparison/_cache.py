@@ -1,18 +1,19 @@
 """A folder of finished fits, each filed under all that could change its result."""
 
 import functools
-import inspect
+import io
 import os
+import pickle
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 from zipfile import BadZipFile
 
 import joblib
 import numpy as np
-import pandas as pd
+from sklearn import get_config
 
 from skdigits._files import StrPath, atomic_write
 from skdigits.comparison._trials import Trial
@@ -32,10 +33,10 @@ class TrialCache:
         try:
             with np.load(self.folder / f"{key}.npz") as arrays:
                 score, train_score, fit_time, predict_time = arrays["figures"].tolist()
-                predictions = arrays["predictions"]
+                predictions, blocks = arrays["predictions"], arrays["block_scores"]
         except (OSError, ValueError, KeyError, EOFError, BadZipFile):
             return None
-        return Trial(score, train_score, fit_time, predict_time, predictions)
+        return Trial(score, train_score, fit_time, predict_time, predictions, blocks)
 
     def put(self, key: str, trial: Trial) -> None:
         """Store a trial that succeeded. One that failed is tried again next time."""
@@ -48,14 +49,24 @@ class TrialCache:
             ]
             with atomic_write(self.folder / f"{key}.npz") as stream:
                 predictions = np.array(trial.predictions.tolist())
-                np.savez(stream, figures=figures, predictions=predictions)
+                np.savez(
+                    stream,
+                    figures=figures,
+                    predictions=predictions,
+                    block_scores=trial.block_scores,
+                )
 
 
-def fingerprint(*parts: Any) -> str:
-    """Hash data, estimators and scorers, with the code and the versions behind them."""
-    return joblib.hash(
-        [_environment(), _describe(parts, frozenset())], hash_name="sha1"
-    )
+def fingerprint(*parts: Any) -> str | None:
+    """Hash data, estimators and scorers, or return ``None`` if that is unsound."""
+    survey = _Survey()
+    try:
+        survey.dump(parts)
+    # Pickling can fail in any way that an object chooses.
+    except Exception:
+        return None
+    facts = [_environment(), get_config(), sorted(survey.releases), survey.files()]
+    return joblib.hash([facts, parts], hash_name="sha1")
 
 
 @functools.cache
@@ -63,60 +74,44 @@ def _environment() -> list[Any]:
     # Our source counts as our version, as an install from git may keep the number.
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     code = joblib.hash([path.read_bytes() for path in sources])
-    return [code, *map(version, _LIBRARIES)]
+    return [code, sys.version, *map(version, _LIBRARIES)]
 
 
-def _describe(value: Any, parents: frozenset[int]) -> Any:
-    """Spell out what a pickle gives only a name for: functions, classes and files."""
-    if id(value) in parents:
-        return "itself"
+class _Survey(pickle.Pickler):
+    """Notes what a pickle gives only a name for: files, classes and functions.
 
-    def each(values: Any) -> list[Any]:
-        return [_describe(item, parents | {id(value)}) for item in values]
+    An installed library's code is known by its version. Any other code can read
+    anything, from a global to a database, so nothing that uses it is cached.
+    """
 
-    match value:
-        case str() | os.PathLike() if os.path.isfile(value):
-            return str(value), os.path.getsize(value), os.path.getmtime(value)
-        case list() | tuple():
-            return type(value).__name__, each(value)
-        case dict():
-            return each(value.items())
-        case pd.DataFrame():
-            return (
-                list(value.columns),
-                str(list(value.dtypes)),
-                each([value.to_numpy()]),
-            )
-        case pd.Series():
-            return each([value.to_numpy()])
-        case np.ndarray():
-            return each(value.tolist()) if value.dtype.hasobject else np.asarray(value)
-        case ModuleType():
-            return value.__name__, _release(value.__name__)
-        case CodeType():
-            return value.co_code, value.co_names, each(value.co_consts)
-        case functools.partial():
-            return each([value.func, value.args, value.keywords])
-        case type() | FunctionType() if release := _release(value.__module__):
-            return value.__module__, value.__qualname__, release
-        case FunctionType():
-            used = inspect.getclosurevars(value)
-            defaults = value.__defaults__, value.__kwdefaults__
-            return each([value.__code__, defaults, used.nonlocals, used.globals])
-        case type():
-            members = [m for m in vars(value).items() if not m[0].startswith("_abc")]
-            plain = FunctionType | int | float | str | tuple
-            return each(
-                [*value.__bases__, *(m for m in members if isinstance(m[1], plain))]
-            )
-    if hasattr(value, "get_params") or (callable(value) and hasattr(value, "__dict__")):
-        return each([type(value), getattr(value, "__self__", None), vars(value)])
-    return value
+    def __init__(self) -> None:
+        super().__init__(io.BytesIO())
+        self.releases: set[str] = set()
+        self._names: set[str] = set()
+
+    def persistent_id(self, value: Any) -> int | None:
+        if isinstance(value, str | os.PathLike):
+            self._names.add(os.fspath(value))
+        is_numbers = isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+        if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+            self._names.update(value.ravel().tolist())
+        return 0 if is_numbers else None
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type | FunctionType):
+            self.releases.add(_release(value.__module__.partition(".")[0]))
+        return NotImplemented
+
+    def files(self) -> list[tuple[str, int, int]]:
+        stats = ((name, os.stat(name)) for name in self._names if os.path.isfile(name))
+        return sorted((name, own.st_size, own.st_mtime_ns) for name, own in stats)
 
 
-def _release(module: str) -> str | None:
-    """Return the version of the library that a module is part of, if it is one."""
-    package = (module or "").partition(".")[0]
-    if package in sys.stdlib_module_names:
-        return sys.version
-    return getattr(sys.modules.get(package), "__version__", None)
+def _release(package: str) -> str:
+    """Return the version of an installed library, and raise for any other package."""
+    if package == "skdigits" or package in sys.stdlib_module_names:
+        return package
+    module = sys.modules[package]
+    if {"site-packages", "dist-packages"}.isdisjoint(Path(module.__file__ or "").parts):
+        raise pickle.PicklingError(f"{package} is not an installed library.")
+    return f"{package} {module.__version__}"

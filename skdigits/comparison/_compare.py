@@ -1,61 +1,36 @@
 """Cross-validating several models on the same folds."""
 
+import math
+import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import partial
 from numbers import Integral
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils import column_or_1d, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from skdigits._files import StrPath
+from skdigits._images import flatten, size_difference
+from skdigits._parts import member_of, steps_of, takes_pictures
 from skdigits.catalog import make_model
-from skdigits.comparison import _statistics
 from skdigits.comparison._cache import TrialCache, fingerprint
+from skdigits.comparison._summary import Comparison, Design
 from skdigits.comparison._trials import Trial, run_trial
-from skdigits.keras_nets import needs_tensorflow
+from skdigits.estimators._fit import draw_seed
+from skdigits.estimators._keras import needs_tensorflow
+from skdigits.training._pixels import PixelStatistics
 
-Split = tuple[np.ndarray, np.ndarray]
-
-
-@dataclass(frozen=True, repr=False)
-class Comparison:
-    """The result of :func:`~skdigits.compare_models`.
-
-    Attributes
-    ----------
-    table : DataFrame
-        One row for each model, best first: the ``mean`` and ``std`` of the folds'
-        scores, the mean's 95% interval from ``low`` to ``high``, ``train_score``,
-        ``fit_time`` and ``predict_time`` in seconds per fold, the adjusted
-        ``p_value`` against the best model and whether it ``differs``. A test set
-        adds ``test_score``, ``test_p_value`` and ``test_differs``. A model that
-        failed has only its ``error``.
-    scores : DataFrame of shape (n_folds, n_models)
-        Each fold's score.
-    predictions : DataFrame
-        Out-of-fold predictions, one column for each model, indexed and sorted by
-        row position. A row appears once for each fold that tested it.
-    test_predictions : DataFrame or None
-        Predictions for the test set, after a fit on all rows.
-    """
-
-    table: pd.DataFrame
-    scores: pd.DataFrame
-    predictions: pd.DataFrame
-    test_predictions: pd.DataFrame | None
-
-    def __repr__(self) -> str:
-        return self.table.dropna(axis=1, how="all").to_string(
-            float_format="{:.4f}".format
-        )
+# A test set is cut into this many blocks, whose scores show how a scorer's varies.
+_BLOCKS = 10
 
 
 def compare_models(
@@ -121,15 +96,52 @@ def compare_models(
         raise ValueError("X needs its labels in y, and X_test its labels in y_test.")
     if isinstance(scoring, list | tuple | set | dict):
         raise ValueError("scoring must be one scorer, by which to rank the models.")
-    scorer = check_scoring(scoring="accuracy" if scoring is None else scoring)
+    scoring = "accuracy" if scoring is None else scoring
+    scorer = check_scoring(scoring=scoring)
     X, y, groups = indexable(X, column_or_1d(y), groups)
-    folds: list[Split] = list(
-        make_folds(cv, y, groups, random_state).split(X, y, groups)
-    )
-    test = None if X_test is None else tuple(indexable(X_test, column_or_1d(y_test)))
-    splits = [*folds, None] if test else [*folds]
+    folds = list(make_folds(cv, y, groups, random_state).split(X, y, groups))
+    splits, test = list(folds), None
+    if X_test is not None:
+        X_test, y_test = indexable(X_test, column_or_1d(y_test))
+        _check_test_set(estimators.values(), X, y, X_test, y_test)
+        splits.append(None)
+        test = X_test, y_test, [] if scoring == "accuracy" else _blocks(y_test)
     trials = _run(estimators, scorer, (X, y, test), splits, n_jobs, cache_dir, verbose)
-    return _summarize(trials, folds, test[1] if test else None)
+    return Design(y, folds, y_test, scoring, groups is not None).summarize(trials)
+
+
+def _check_test_set(
+    models: Iterable[Any], X: Any, y: np.ndarray, X_test: Any, y_test: np.ndarray
+) -> None:
+    """Refuse now what would otherwise fail, or mislead, after all the fits."""
+    if set(y.tolist()).isdisjoint(y_test.tolist()):
+        raise ValueError(
+            f"The labels of y_test, such as {y_test.tolist()[0]!r}, are none of those "
+            f"of y, such as {y.tolist()[0]!r}."
+        )
+    firsts = [member_of(steps_of(model)[0]) for model in models]
+    if all(map(takes_pictures, firsts)) or not hasattr(X, "shape"):
+        return
+    names = [list(getattr(own, "columns", ())) for own in (X, X_test)]
+    X, X_test = (
+        own if issparse(own) else np.asarray(flatten(own)[0]) for own in (X, X_test)
+    )
+    difference = size_difference(math.prod(X_test.shape[1:]), math.prod(X.shape[1:]))
+    if not difference and all(names) and names[0] != names[1]:
+        difference = "other columns than X, or the same in another order"
+    on_pixels = any(
+        getattr(own, "check_pixels", isinstance(own, MinMaxScaler)) for own in firsts
+    )
+    if not difference and on_pixels and {X.dtype.kind, X_test.dtype.kind} <= set("iuf"):
+        difference = PixelStatistics.of(X).difference(X_test)
+    if difference:
+        raise ValueError(f"The test set has {difference}. Convert it, or use another.")
+
+
+def _blocks(y: np.ndarray) -> list[np.ndarray]:
+    """Cut rows into blocks that each have every class."""
+    count = min(_BLOCKS, int(pd.Series(y).value_counts().min()))
+    return [rows for _, rows in StratifiedKFold(count).split(y, y)] if count > 1 else []
 
 
 def make_folds(cv: Any, y: Any, groups: Any, random_state: int | None) -> Any:
@@ -137,8 +149,8 @@ def make_folds(cv: Any, y: Any, groups: Any, random_state: int | None) -> Any:
     if not isinstance(cv, Integral):
         return check_cv(cv, y, classifier=True)
     splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
-    # A RandomState of its own keeps None from drawing on the global one.
-    seed = np.random.RandomState() if random_state is None else random_state
+    # A number, and not a generator, gives the same folds each time they are asked for.
+    seed = draw_seed(None) if random_state is None else random_state
     return splitter(cv, shuffle=True, random_state=seed)
 
 
@@ -178,11 +190,24 @@ def _run(
     jobs = [(name, i) for name in names for i in range(len(splits))]
     done: dict[tuple[str, int], Trial] = {}
     cache = None if cache_dir is None else TrialCache(cache_dir)
+    keys: dict[tuple[str, int], str] = {}
     if cache:
         shared = fingerprint(X, y, scorer)
-        parts = [fingerprint(shared, test if s is None else s) for s in splits]
-        keys = {(name, i): fingerprint(estimators[name], parts[i]) for name, i in jobs}
-        done = {job: trial for job in jobs if (trial := cache.get(keys[job]))}
+        parts = [
+            fingerprint(test) if split is None else joblib.hash(split)
+            for split in splits
+        ]
+        for name in names:
+            if shared and all(parts) and (own := fingerprint(estimators[name])):
+                hashes = (joblib.hash([shared, own, part]) for part in parts)
+                keys |= {(name, i): key for i, key in enumerate(hashes)}
+            else:
+                warnings.warn(
+                    f"The fits of {name} are not cached, as they run code that is no "
+                    "installed library's, and whose changes could go unnoticed.",
+                    stacklevel=3,
+                )
+        done = {job: trial for job, key in keys.items() if (trial := cache.get(key))}
     calls = [
         delayed(_keyed_trial)(
             (name, i), estimators[name], scorer, X, y, splits[i], test
@@ -195,69 +220,6 @@ def _run(
     bar = tqdm(results, "fits", len(jobs), initial=len(done), disable=not verbose)
     for job, trial in bar:
         done[job] = trial
-        if cache:
+        if cache and job in keys:
             cache.put(keys[job], trial)
     return {name: [done[name, i] for i in range(len(splits))] for name in estimators}
-
-
-def _summarize(
-    trials: dict[str, list[Trial]], folds: list[Split], y_test: np.ndarray | None
-) -> Comparison:
-    errors = {
-        name: next((t.error for t in own if t.error), None)
-        for name, own in trials.items()
-    }
-    on_folds = {
-        name: own[: len(folds)] for name, own in trials.items() if not errors[name]
-    }
-    scores = {name: np.array([t.score for t in own]) for name, own in on_folds.items()}
-    ratio = sum(len(test) for _, test in folds) / sum(len(train) for train, _ in folds)
-    table = pd.DataFrame(
-        np.nan,
-        index=pd.Index(list(trials), name="model"),
-        columns=[
-            "mean",
-            "std",
-            "low",
-            "high",
-            "train_score",
-            "fit_time",
-            "predict_time",
-        ],
-    )
-    for name, own in on_folds.items():
-        costs = np.mean(
-            [(t.train_score, t.fit_time, t.predict_time) for t in own], axis=0
-        )
-        interval = _statistics.fold_interval(scores[name], ratio)
-        table.loc[name] = [scores[name].mean(), scores[name].std(), *interval, *costs]
-
-    def add_test(prefix: str, results: dict[str, np.ndarray], test: Any) -> None:
-        p_values = pd.Series(_statistics.against_best(results, test), dtype=float)
-        table[f"{prefix}p_value"] = p_values
-        table[f"{prefix}differs"] = table[f"{prefix}p_value"] < _statistics.ALPHA
-
-    add_test("", scores, partial(_statistics.corrected_t_test, test_to_train=ratio))
-    test_predictions = None
-    if y_test is not None:
-        finals = {name: trials[name][-1] for name in on_folds}
-        table["test_score"] = pd.Series(
-            {n: t.score for n, t in finals.items()}, dtype=float
-        )
-        test_predictions = pd.DataFrame({n: t.predictions for n, t in finals.items()})
-        correct = {n: np.asarray(t.predictions == y_test) for n, t in finals.items()}
-        add_test("test_", correct, _statistics.mcnemar_test)
-    table["error"] = pd.Series(errors, dtype=object)
-    predictions = pd.DataFrame(
-        {
-            name: np.concatenate([np.asarray(t.predictions) for t in own])
-            for name, own in on_folds.items()
-        },
-        index=pd.Index(np.concatenate([test for _, test in folds]), name="row"),
-    )
-    return Comparison(
-        table.sort_values("mean", ascending=False, kind="stable"),
-        pd.DataFrame(scores).rename_axis("fold"),
-        predictions.sort_index(kind="stable"),
-        test_predictions,
-    )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
+from skdigits._labels import label_text
 from skdigits.comparison._statistics import accuracy_interval
 
 
@@ -60,9 +61,3 @@ def evaluate_predictions(y_true: Any, y_pred: Any) -> Evaluation:
         classes[present].astype({"images": int}),
         pd.DataFrame(counts, index.rename("true"), index.rename("predicted"))[present],
     )
-
-
-def label_text(labels: Any) -> np.ndarray:
-    """Return labels as strings, whole floats without their ".0"."""
-    labels = np.asarray(labels)
-    return (labels.astype(int) if labels.dtype.kind == "f" else labels).astype(str)

@@ -11,32 +11,69 @@ from scipy import stats
 ALPHA = 0.05
 
 
-def _corrected_error(values: np.ndarray, test_to_train: float) -> float:
-    """Return the standard error of a mean over folds that share training rows.
+def _corrected_variance(values: np.ndarray, test_to_train: float) -> float:
+    """Return the variance of a mean over folds that share training rows.
 
     The second term is the correction of Nadeau and Bengio (2003).
     """
-    return math.sqrt((1 / len(values) + test_to_train) * np.var(values, ddof=1))
+    return (1 / len(values) + test_to_train) * float(np.var(values, ddof=1))
 
 
-def fold_interval(scores: np.ndarray, test_to_train: float) -> tuple[float, float]:
-    """Return the corrected t interval of a mean score, or NaN for a single fold."""
+def fold_interval(
+    scores: np.ndarray, test_to_train: float, n_rows: int | None = None
+) -> tuple[float, float]:
+    """Return the corrected t interval of a mean score, or NaN for a single fold.
+
+    For a share of ``n_rows`` images, it is never narrower than their number allows.
+    """
     if len(scores) < 2:
         return math.nan, math.nan
-    quantile = stats.t.ppf(1 - ALPHA / 2, len(scores) - 1)
-    margin = quantile * _corrected_error(scores, test_to_train)
-    return float(np.mean(scores) - margin), float(np.mean(scores) + margin)
+    mean, quantile = float(np.mean(scores)), stats.t.ppf(1 - ALPHA / 2, len(scores) - 1)
+    margin = float(quantile) * math.sqrt(_corrected_variance(scores, test_to_train))
+    if n_rows is None:
+        return mean - margin, mean + margin
+    low, high = accuracy_interval(round(max(mean, 0) * n_rows), n_rows)
+    return min(low, mean - margin), min(max(high, mean + margin), 1.0)
 
 
-def corrected_t_test(a: np.ndarray, b: np.ndarray, test_to_train: float) -> float:
+def corrected_t_test(
+    a: np.ndarray, b: np.ndarray, test_to_train: float, least_variance: float = 0.0
+) -> float:
     """Return the two-sided p-value for two models' scores on the same folds."""
-    differences = np.subtract(a, b)
-    if len(differences) < 2:
+    gaps = np.subtract(a, b)
+    if len(gaps) < 2:
         return math.nan
-    mean, error = abs(differences.mean()), _corrected_error(differences, test_to_train)
-    if error == 0:
-        return float(mean == 0)
-    return float(2 * stats.t.sf(mean / error, len(differences) - 1))
+    variance = max(_corrected_variance(gaps, test_to_train), least_variance)
+    if math.sqrt(variance) <= 1e-9 * abs(gaps.mean()):
+        # Equal gaps show their sign and no more, which is the sign test.
+        return 2.0 ** (1 - len(gaps)) if gaps.any() else 1.0
+    return float(2 * stats.t.sf(abs(gaps.mean()) / math.sqrt(variance), len(gaps) - 1))
+
+
+def image_variance(a_correct: np.ndarray, b_correct: np.ndarray, n_rows: int) -> float:
+    """Return the variance that the choice of images gives a gap in accuracy."""
+    return float(np.mean(a_correct != b_correct)) / n_rows
+
+
+def out_of_fold_test(
+    a_correct: np.ndarray, b_correct: np.ndarray, gaps: np.ndarray
+) -> float:
+    """Return the two-sided p-value for two accuracies, where each row was tested once.
+
+    The variance comes from the images, as in Bayle et al. (2020), which takes far fewer
+    folds than their own spread does. If the folds' ``gaps`` vary by more than that,
+    as unstable training makes them, the excess counts too, with Satterthwaite's degrees
+    of freedom. The result is never below McNemar's exact test.
+    """
+    exact = mcnemar_test(a_correct, b_correct)
+    by_images = image_variance(a_correct, b_correct, len(a_correct))
+    by_folds = float(np.var(gaps, ddof=1)) / len(gaps)
+    if by_folds <= by_images:
+        return exact
+    freedom = (len(gaps) - 1) * (by_folds / (by_folds - by_images)) ** 2
+    return max(
+        exact, float(2 * stats.t.sf(abs(gaps.mean()) / math.sqrt(by_folds), freedom))
+    )
 
 
 def mcnemar_test(a_correct: np.ndarray, b_correct: np.ndarray) -> float:
@@ -67,20 +104,13 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
 
 
 def against_best(
-    results: dict[str, np.ndarray], test: Callable[[np.ndarray, np.ndarray], float]
+    names: Sequence[str], test: Callable[[str, str], float]
 ) -> dict[str, float]:
-    """Return each other model's adjusted p-value against that of the highest mean.
+    """Return each other model's adjusted p-value against the first, which is the best.
 
     The best is picked after seeing the results, so any pair could have come up.
     Holm's correction therefore counts all pairs.
     """
-    if len(results) < 2:
-        return {}
-    best = max(results, key=lambda name: results[name].mean())
-    pairs = list(combinations(results, 2))
-    adjusted = holm([test(results[a], results[b]) for a, b in pairs])
-    return {
-        b if a == best else a: float(p)
-        for (a, b), p in zip(pairs, adjusted, strict=True)
-        if best in (a, b)
-    }
+    pairs = list(combinations(names, 2))
+    adjusted = holm([test(a, b) for a, b in pairs]).tolist() if pairs else []
+    return {b: p for (a, b), p in zip(pairs, adjusted, strict=True) if a == names[0]}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from skdigits.keras_nets import start_tensorflow_for
+from skdigits.estimators._keras import start_tensorflow_for
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Trial:
     fit_time: float = np.nan
     predict_time: float = np.nan
     predictions: np.ndarray | None = None
+    #: For a test set, the scores of its blocks.
+    block_scores: Any = ()
     error: str | None = None
 
 
@@ -32,9 +34,15 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
 def run_trial(
     model: Any, scorer: Any, X: Any, y: Any, split: tuple[Any, Any] | None, test: Any
 ) -> Trial:
-    """Fit on a ``split`` of the rows or, without one, on all for the ``test`` set."""
+    """Fit on a ``split`` of the rows or, without one, on all for the ``test`` set.
+
+    That is images, labels, and the rows of any blocks of them to score by themselves.
+    """
+    blocks = []
     try:
-        if split is not None:
+        if split is None:
+            *test, blocks = test
+        else:
             test = take_rows(X, split[1]), y[split[1]]
             X, y = take_rows(X, split[0]), y[split[0]]
         start_tensorflow_for(model)
@@ -46,7 +54,10 @@ def run_trial(
         score, train_score = float(scorer(fitted, *test)), float(scorer(fitted, X, y))
         if not np.isfinite(score):
             raise ValueError(f"The scorer returned {score}.")
+        by_block = [scorer(fitted, take_rows(test[0], b), test[1][b]) for b in blocks]
     # Whatever one model raises must not cost the others their results.
     except Exception as error:
         return Trial(error=f"{type(error).__name__}: {error}")
-    return Trial(score, train_score, fit_time, predict_time, predictions)
+    return Trial(
+        score, train_score, fit_time, predict_time, predictions, np.array(by_block)
+    )

@@ -1,10 +1,12 @@
 """scikit-learn's own searches, set up for a model of the catalogue."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import (
     GridSearchCV,
@@ -13,10 +15,52 @@ from sklearn.model_selection import (
     RandomizedSearchCV,
 )
 
+from skdigits._parts import classifier_of
 from skdigits.catalog import make_model, param_distributions, param_grid, parameter_path
 from skdigits.comparison._compare import make_folds
+from skdigits.estimators._fit import auto_epochs
 
 SEARCHES = ("grid", "random", "halving")
+
+# The last round of halving has this share of the rows, and no round has fewer than
+# this.
+_LAST_ROUND, _FEWEST_ROWS = 1 / 3, 400
+
+
+class HalvingSearch(HalvingGridSearchCV):
+    """Successive halving whose small rounds are cheap.
+
+    Every round trains for the epochs that all rows would get, whereas ``epochs="auto"``
+    gives fewer rows more. And there is no round for a lone survivor.
+    """
+
+    estimator: Any
+    min_resources: int | str
+    max_resources: int | str
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Run the search, as ``HalvingGridSearchCV.fit`` does."""
+        given = self.get_params(deep=False)
+        try:
+            self._plan(len(y))
+            return super().fit(X, y, **params)
+        finally:
+            self.set_params(**given)
+
+    def _plan(self, n_rows: int) -> None:
+        network = classifier_of(model := clone(self.estimator))
+        searched = any(name.endswith("epochs") for name in self.param_grid)
+        if getattr(network, "epochs", None) == "auto" and not searched:
+            network.set_params(epochs=auto_epochs(network.auto_epochs, n_rows))
+            self.estimator = model
+        if (self.min_resources, self.max_resources) == ("exhaust", "auto"):
+            n_cuts = math.log(len(ParameterGrid(self.param_grid)), self.factor)
+            growth = self.factor ** max(math.ceil(n_cuts - 1e-9) - 1, 0)
+            first = min(max(int(_LAST_ROUND * n_rows / growth), _FEWEST_ROWS), n_rows)
+            self.min_resources, self.max_resources = (
+                first,
+                min(int(first * growth), n_rows),
+            )
 
 
 def make_search(
@@ -72,7 +116,7 @@ def make_search(
     shared["random_state"] = random_state
     if search == "random":
         return RandomizedSearchCV(model, candidates, n_iter=n_iter, **shared)
-    return HalvingGridSearchCV(model, candidates, return_train_score=False, **shared)
+    return HalvingSearch(model, candidates, return_train_score=False, **shared)
 
 
 def all_results(search: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,11 @@ from joblib import parallel_config
 
 @contextmanager
 def dask_cluster(
-    address: str, *, connect_timeout: float = 5.0, patience: float = 20.0
+    address: str,
+    *,
+    connect_timeout: float = 5.0,
+    patience: float = 20.0,
+    on_done: Callable[[int], Any] | None = None,
 ) -> Iterator[Any]:
     """Send the searches and comparisons in this block to a Dask scheduler.
 
@@ -27,6 +31,8 @@ def dask_cluster(
         Seconds to wait for the scheduler.
     patience : float, default=20.0
         Seconds that the cluster may be without a worker.
+    on_done : callable, default=None
+        Called with a number whenever that many more fits have finished.
 
     Yields
     ------
@@ -66,7 +72,8 @@ def dask_cluster(
         except TimeoutError:
             deserted.set()
             raise
-        with parallel_config(backend="dask", n_jobs=-1):
+        with parallel_config(backend="dask", n_jobs=-1) as config:
+            _adapt(config["backend"], on_done)
             yield client
     except BaseException as error:
         from_dask = type(error).__module__.startswith(("distributed", "concurrent"))
@@ -79,3 +86,17 @@ def dask_cluster(
     finally:
         finished.set()
         client.close()
+
+
+def _adapt(backend: Any, on_done: Callable[[int], Any] | None) -> None:
+    """Hook into joblib's Dask backend, whose class is not public."""
+    count, completed = backend.effective_n_jobs, backend.batch_completed
+
+    def batch_completed(batch_size: int, duration: float) -> None:
+        completed(batch_size, duration)
+        if on_done is not None:
+            on_done(batch_size)
+
+    backend.batch_completed = batch_completed
+    # Told of one thread in all, joblib would run the fits in the caller.
+    backend.effective_n_jobs = lambda n_jobs: max(count(n_jobs), 2)

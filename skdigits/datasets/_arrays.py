@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
+from skdigits._images import is_square
 from skdigits.datasets import _naming
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._evidence import is_square
 from skdigits.datasets._labels import labels_of_array
 from skdigits.datasets._naming import Subset
 from skdigits.datasets._sources import File, check_size, list_archive, unreadable_as

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from skdigits._images import is_square
 from skdigits.datasets import _evidence
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._evidence import is_square
 from skdigits.datasets._header import Header
 from skdigits.datasets._labels import labels_in, one_hot_labels
 from skdigits.datasets._table import Table

@@ -7,16 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
+from skdigits._images import is_square, square_side, white_above
 from skdigits.datasets._table import Table
 
 # Labels that are numbers stay below this, unless they repeat. EMNIST has 62 classes.
 _FEW = 64
-_USUAL_WHITES = (1, 16, 255, 4095, 65535)
-
-
-def is_square(count: int) -> bool:
-    """Whether ``count`` pixels make a square image."""
-    return count > 0 and math.isqrt(count) ** 2 == count
 
 
 def counts_up(values: np.ndarray) -> bool:
@@ -112,7 +107,7 @@ def unfilled_row_length(X: np.ndarray) -> int | None:
     length = int(peaks[like[peaks].argmax()]) if len(peaks) else 0
     if not length or min(like[1], like[length]) < 0.25:
         # The values show no geometry, but few images are a pixel short of a square.
-        return math.isqrt(count + 1) if count > 200 and is_square(count + 1) else None
+        return (square_side(count + 1) or None) if count > 200 else None
     # A few slanted digits may peak one pixel off.
     near_square = abs(count - length**2) < length
     slack = 0 if near_square or len(X) >= 30 else 1
@@ -125,7 +120,7 @@ def summary_row(X: np.ndarray) -> int | None:
     if len(X) < 3:
         return None
     peaks = X.max(axis=1)
-    white = next((top for top in _USUAL_WHITES if np.median(peaks) <= top), np.inf)
+    white = max(white_above(float(np.median(peaks))), 1)
     if X.dtype != np.uint8 or white < 255:
         for row in np.flatnonzero(peaks > 1.5 * white)[:100].tolist():
             if X.min(initial=0) >= 0 and np.mean(X[row] > 1.5 * white) > 0.1:

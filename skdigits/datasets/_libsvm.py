@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from skdigits._images import square_side
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._evidence import is_square, likeness
+from skdigits.datasets._evidence import likeness
 from skdigits.datasets._labels import labels_of_array
 from skdigits.datasets._sources import File, check_size, unreadable_as
 from skdigits.datasets._table import narrow
@@ -25,9 +26,7 @@ def read_libsvm(source: File) -> Dataset:
     check_size(source, 2 * math.prod(rows.shape) * rows.data.itemsize)
     from_zero = bool(rows.indices.min() == 0)
     stored = rows.toarray()
-    if is_square(last + from_zero):
-        side = math.isqrt(last + from_zero)
-    else:
+    if not (side := square_side(last + from_zero)):
         least = math.isqrt(last) + 1
         sides = np.arange(least, min(int(least / _BLANK_BOTTOM**0.5) + 1, last + 1))
         side = int(sides[likeness(stored)[sides].argmax()]) if len(sides) else least

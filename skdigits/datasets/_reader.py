@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from skdigits._files import StrPath
+from skdigits._images import is_square
 from skdigits.datasets import _naming
 from skdigits.datasets._arrays import images_first
 from skdigits.datasets._columns import LabelColumn, read_columns
 from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._dialect import sniff, sniff_labels
-from skdigits.datasets._evidence import is_square
 from skdigits.datasets._finding import Found, find_digits
 from skdigits.datasets._forms import form_of
 from skdigits.datasets._label_files import Labels

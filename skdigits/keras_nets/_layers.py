@@ -1,20 +1,150 @@
-"""A quicker form of one of Keras's layers."""
+"""From a list of layers, or a user's builder, to a plain Keras model."""
 
+import random
+import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from skdigits import architecture
+from skdigits.architecture import Architecture
 from skdigits.keras_nets._runtime import keras, tf
 
+_POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
 
-@keras.saving.register_keras_serializable("skdigits")
-class BatchNormalization(keras.layers.BatchNormalization):
-    """Keras's layer, trained with one fused kernel in place of many small ones."""
+_python_random_lock = threading.Lock()
 
-    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
-        if not (training and self.trainable and len(inputs.shape) == 4):
-            return super().call(inputs, training=training, mask=mask)
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, self.gamma, self.beta, epsilon=self.epsilon
+Seeds = Callable[[], int]
+
+
+def _weighted(layer: Any, seeds: Seeds) -> dict[str, Any]:
+    return {
+        "use_bias": layer.bias,
+        "kernel_initializer": keras.initializers.GlorotUniform(seeds()),
+        "kernel_regularizer": keras.regularizers.L2(layer.alpha)
+        if layer.alpha
+        else None,
+    }
+
+
+def _activation(layer: Any, _: Any, /, **shared: Any) -> Any:
+    if not isinstance(layer.function, str):
+        raise _untranslatable(layer)
+    if layer.function.endswith("relu"):
+        leak = layer.leak if layer.function == "leaky_relu" else 0.0
+        return keras.layers.ReLU(negative_slope=leak, **shared)
+    return keras.layers.Activation(layer.function, **shared)
+
+
+def _batch_norm(layer: Any, _: Any, /, **shared: Any) -> Any:
+    norm = keras.layers.BatchNormalization(
+        momentum=layer.momentum, epsilon=layer.epsilon, **shared
+    )
+    # Set on the instance, so that the layer is saved as Keras's own.
+    norm.call = partial(_fused_batch_norm, norm)
+    return norm
+
+
+def _fused_batch_norm(norm: Any, x: Any, training: Any = None, mask: Any = None) -> Any:
+    """Do what Keras's layer does, but train with one kernel in place of many."""
+    if not (training and norm.trainable and len(x.shape) == 4):
+        return type(norm).call(norm, x, training=training, mask=mask)
+    y, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+        x, norm.gamma, norm.beta, epsilon=norm.epsilon
+    )
+    for moving, new in ((norm.moving_mean, mean), (norm.moving_variance, variance)):
+        moving.value.assign_sub((moving.value - new) * (1 - norm.momentum))
+    return y
+
+
+_LAYERS: dict[type, Callable[..., Any]] = {
+    architecture.Dense: lambda layer, seeds, **shared: keras.layers.Dense(
+        layer.units, **_weighted(layer, seeds), **shared
+    ),
+    architecture.Convolution: lambda layer, seeds, **shared: keras.layers.Conv2D(
+        layer.filters, *layer.window, layer.padding, **_weighted(layer, seeds), **shared
+    ),
+    architecture.MaxPooling: lambda layer, _, **shared: keras.layers.MaxPooling2D(
+        layer.window, **shared
+    ),
+    architecture.BatchNorm: _batch_norm,
+    architecture.Activation: _activation,
+    architecture.Dropout: lambda layer, seeds, **shared: keras.layers.Dropout(
+        layer.rate, seed=seeds(), **shared
+    ),
+    architecture.Flatten: lambda _, __, **shared: keras.layers.Flatten(**shared),
+}
+
+
+def scaled_input(network: Architecture) -> tuple[Any, Any]:
+    """Return the model's input, and the same once it is scaled."""
+    pixels = keras.Input(network.input_shape, name="pixels", dtype="float32")
+    scaling = keras.layers.Rescaling(*network.scaling, name="scaling", dtype="float32")
+    return pixels, scaling(pixels)
+
+
+def translate(network: Architecture, x: Any, seed: int, precision: str) -> Any:
+    """Apply the layers to ``x``, each with a seed of its own, and return the logits."""
+    rng = np.random.default_rng(seed)
+    for layer in network.layers:
+        if type(layer) not in _LAYERS:
+            raise _untranslatable(layer)
+        # Each layer names its policy, as Keras's global one would otherwise decide.
+        policy = "float32" if layer is network.layers[-1] else _POLICIES[precision]
+        x = _LAYERS[type(layer)](
+            layer, lambda: int(rng.integers(1, 10**9)), name=layer.name, dtype=policy
+        )(x)
+    return x
+
+
+def call_builder(
+    builder: Callable[..., Any], x: Any, n_classes: int, seed: int
+) -> tuple[Any, Any]:
+    """Return a builder's model, and its probabilities for ``x``."""
+    # Layers that have no seed draw one from Python's global generator.
+    with _python_random_lock:
+        state = random.getstate()
+        random.seed(seed)
+        try:
+            body = builder(tuple(x.shape[1:]), n_classes)
+            if not isinstance(body, keras.Model):
+                raise TypeError(f"builder must return a keras.Model, not {body!r}.")
+            output = body(x)
+        finally:
+            random.setstate(state)
+    if tuple(output.shape[1:]) != (n_classes,):
+        raise ValueError(
+            f"The builder's model has outputs of shape {tuple(output.shape[1:])}; "
+            f"expected one probability for each of {n_classes} classes."
         )
-        for moving, new in ((self.moving_mean, mean), (self.moving_variance, variance)):
-            moving.value.assign_sub((moving.value - new) * (1 - self.momentum))
-        return outputs
+    probe = np.random.default_rng(0).normal(size=(2, *x.shape[1:])).astype(np.float32)
+    answer = np.asarray(body(probe), dtype=float)
+    if answer.min() < 0 or not np.allclose(answer.sum(axis=1), 1, atol=0.02):
+        raise ValueError(
+            "The builder's model does not return probabilities. End it with a softmax."
+        )
+    return body, output if output.dtype == "float32" else keras.ops.cast(
+        output, "float32"
+    )
+
+
+def up_to_last_weights(body: Any) -> Any:
+    """Return a builder's model without its output layer, the last that has weights."""
+    last = max((i for i, layer in enumerate(body.layers) if layer.weights), default=0)
+    if isinstance(body, keras.Sequential):
+        return keras.Sequential([keras.layers.Identity(), *body.layers[:last]])
+    if not isinstance(body, keras.Function):
+        raise ValueError(
+            "transform cannot find the last hidden layer of a subclassed keras.Model. "
+            "Let the builder return a Sequential or a functional model."
+        )
+    return keras.Model(body.inputs[0], body.layers[last].input)
+
+
+def _untranslatable(layer: architecture.Layer) -> ValueError:
+    return ValueError(
+        f"{layer} is written in NumPy, which Keras cannot run. Use a scratch "
+        "classifier, or a builder with Keras's own layers."
+    )

@@ -1,79 +1,131 @@
-"""A Keras model that can train on the batches which all our networks share."""
+"""The function from which scikeras builds and compiles a model, and its products."""
 
-from collections.abc import Callable, Iterator
+import copy
 from typing import Any
 
 import numpy as np
 
-from skdigits.keras_nets._runtime import keras, tf
-from skdigits.training._rows import Rows
-
-#: Pixels, targets, weights, and the factor on the learning rate.
-Batch = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-
-
-@keras.saving.register_keras_serializable("skdigits")
-class DigitModel(keras.Model):
-    """An ordinary functional model, whose ``fit`` also takes ``make_batches``.
-
-    Left to batch the arrays from scikeras itself, Keras shuffles them the same way
-    for every seed, copies them into a new input pipeline each epoch, and traces the
-    training step again for the last, shorter batch.
-    """
-
-    def fit(
-        self,
-        x: Any = None,
-        y: Any = None,
-        *args: Any,
-        make_batches: Callable[[Rows], Iterator[Batch]] | None = None,
-        step: Callable[..., Any] | None = None,
-        **options: Any,
-    ) -> Any:
-        """Train as Keras does, or by calling ``step`` on ``make_batches(rows)``."""
-        if make_batches is None or step is None:
-            return super().fit(x, y, *args, **options)
-        weights = options.pop("sample_weight").astype(np.float32)
-        batches = make_batches(Rows(x, y, weights))
-        self.train_function: Any = lambda _: step(*next(batches))
-        # Keras's loop, with its callbacks and metrics, now needs only a clock.
-        ticks = tf.data.Dataset.range(options["epochs"] * options["steps_per_epoch"])
-        try:
-            return super().fit(
-                ticks, **options | {"batch_size": None, "shuffle": False}
-            )
-        finally:
-            self.train_function = None
+from skdigits.keras_nets._layers import (
+    call_builder,
+    scaled_input,
+    translate,
+    up_to_last_weights,
+)
+from skdigits.keras_nets._optimizers import FusedOptimizer, stock_optimizer
+from skdigits.keras_nets._runtime import keras
+from skdigits.training._engine import Blueprint
 
 
-def trace_train_step(model: keras.Model) -> Callable[..., Any]:
-    """Return Keras's training step as one graph for all batch sizes and rates."""
+def compile_parameters(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the scikeras parameters that say how to compile."""
+    optimizer = settings["optimizer"]
+    return {
+        "optimizer": stock_optimizer(optimizer, float(settings["momentum"]))
+        if isinstance(optimizer, str)
+        # The estimator's own object never learns anything.
+        else type(optimizer).from_config(copy.deepcopy(optimizer.get_config())),
+        "loss": keras.losses.CategoricalCrossentropy(
+            label_smoothing=float(settings["label_smoothing"])
+        ),
+        "compile__jit_compile": False,
+        "compile__auto_scale_loss": False,
+    }
 
-    def step(X: Any, Y: Any, weights: Any, factor: Any) -> Any:
-        # The full rate goes back in place, for callbacks to read and to change.
-        rate = model.optimizer.learning_rate
-        full = tf.convert_to_tensor(rate)
-        rate.assign(full * factor)
-        logs = model.train_step(
-            (tf.reshape(X, (-1, *model.input_shape[1:])), Y, weights)
+
+class Models:
+    """The compiled ``trainer``, and other views of its layers."""
+
+    def __init__(self, blueprint: Blueprint, compile_kwargs: dict[str, Any]) -> None:
+        self.blueprint = blueprint
+        network, settings, seed = (
+            blueprint.architecture,
+            blueprint.settings,
+            blueprint.seed,
         )
-        rate.assign(full)
-        return logs
+        self.pixels, self._scaled = scaled_input(network)
+        self.body = None
+        if settings["builder"] is None:
+            self._logits = translate(network, self._scaled, seed, settings["precision"])
+            probabilities = _softmax(self._logits)
+        else:
+            self.body, probabilities = call_builder(
+                settings["builder"], self._scaled, network.shapes[-1][0], seed
+            )
+            tiny = float(np.finfo(np.float32).tiny)
+            self._logits = keras.ops.log(keras.ops.maximum(probabilities, tiny))
+        self.is_own_compile = self.body is not None and self.body.compiled
+        self._options = compile_kwargs | (
+            _compile_of(self.body) if self.is_own_compile else {}
+        )
+        self._fused = None
+        self.trainer = self._model(probabilities)
+        if isinstance(settings["optimizer"], str) and not self.is_own_compile:
+            momentum = float(settings["momentum"])
+            kernels = [w for w in self.trainer.trainable_weights if w.name == "kernel"]
+            self._fused = FusedOptimizer(settings["optimizer"], momentum, kernels[:-1])
+        self._compile(self.trainer)
+        self.trainer.optimizer.build(self.trainer.trainable_variables)
 
-    shapes = [(None, None), model.output_shape, (None,), ()]
-    return _graph(step, shapes)
+    @property
+    def has_own_optimizer(self) -> bool:
+        return self._fused is None
+
+    @property
+    def wants_class_numbers(self) -> bool:
+        """Whether the loss is one of Keras's sparse ones."""
+        loss = self._options["loss"]
+        return (
+            "sparse"
+            in str(getattr(loss, "name", getattr(loss, "__name__", loss))).lower()
+        )
+
+    def logits(self) -> Any:
+        return self._model(self._logits)
+
+    def hidden(self) -> Any:
+        if self.body is None:
+            return self._model(self.trainer.get_layer("output").input)
+        features = up_to_last_weights(self.body)(self._scaled)
+        return self._model(keras.layers.Flatten(dtype="float32")(features))
+
+    def calibrated(self, temperature: float) -> Any:
+        """Return the model from pixels to calibrated probabilities."""
+        if temperature == 1:
+            return self.trainer
+        cool = keras.layers.Rescaling(
+            1 / temperature, name="temperature", dtype="float32"
+        )
+        return self._compile(self._model(_softmax(cool(self._logits))))
+
+    def _model(self, output: Any) -> Any:
+        return keras.Model(self.pixels, output, name="skdigits", dtype="float32")
+
+    def _compile(self, model: Any) -> Any:
+        kind = "Sparse" * self.wants_class_numbers + "CategoricalAccuracy"
+        accuracy = getattr(keras.metrics, kind)("accuracy")
+        model.compile(**self._options | {"weighted_metrics": [accuracy]})
+        if self._fused is not None:
+            # A file records what was compiled, so it names nothing but Keras's own.
+            model.optimizer = self._fused
+        return model
 
 
-def trace_predict(model: keras.Model) -> Callable[..., Any]:
-    """Return the model on flat rows, as one graph for all batch sizes."""
-
-    def predict(X: Any) -> Any:
-        return model(tf.reshape(X, (-1, *model.input_shape[1:])), training=False)
-
-    return _graph(predict, [(None, None)])
+def _softmax(logits: Any) -> Any:
+    return keras.layers.Activation("softmax", name="probabilities", dtype="float32")(
+        logits
+    )
 
 
-def _graph(function: Callable[..., Any], shapes: list[Any]) -> Callable[..., Any]:
-    specs = [tf.TensorSpec(shape, tf.float32) for shape in shapes]
-    graph = tf.function(function, autograph=False).get_concrete_function(*specs)
-    return lambda *arrays: graph(*map(tf.constant, arrays))
+def _compile_of(body: Any) -> dict[str, Any]:
+    """Return what a builder has compiled its model with."""
+    if body.loss is None or body.optimizer is None:
+        raise ValueError(
+            "The builder compiles its model without a loss or an optimizer."
+        )
+    return {
+        "optimizer": body.optimizer,
+        "loss": body.loss,
+        "metrics": [metric for metric in body.metrics if metric.name != "loss"] or None,
+        "run_eagerly": body.run_eagerly,
+        "jit_compile": body.jit_compile,
+    }

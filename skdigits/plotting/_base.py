@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
-from sklearn.pipeline import Pipeline
 
-from skdigits.training._images import flatten, resolve_image_shape
+from skdigits._images import flatten, resolve_image_shape
 
 
 class Display(ABC):
@@ -52,10 +51,3 @@ def as_images(X: Any, image_shape: Any = None) -> np.ndarray:
     rows, shape = flatten(X)
     rows = np.asarray(rows)
     return rows.reshape(-1, *(shape or resolve_image_shape(image_shape, rows.shape[1])))
-
-
-def final_step(estimator: Any) -> Any:
-    """Return the classifier inside a search, a Pipeline or (its first) an ensemble."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    return getattr(estimator, "estimators_", [estimator])[0]

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.axes import Axes
 
-from skdigits.comparison._compatibility import takes_pictures
-from skdigits.comparison._evaluate import label_text
+from skdigits._labels import label_text
+from skdigits._parts import classifier_of, steps_of, takes_pictures
 from skdigits.comparison._trials import take_rows
-from skdigits.plotting._base import Display, as_images, final_step, literal
+from skdigits.plotting._base import Display, as_images, literal
 from skdigits.preprocessing import DigitNormalizer
 from skdigits.preprocessing._loading import load_picture
 from skdigits.training._augmentation import Augmentation
@@ -123,7 +123,7 @@ class DigitGridDisplay(Display):
         cls, estimator: Any, *, n_images: int = 32, ax: Any = None
     ) -> Self:
         """Show a fitted model's first layer: one unit or filter in each cell."""
-        model = final_step(estimator)
+        model = classifier_of(estimator)
         if hasattr(model, "coef_"):
             kernel = model.coef_.T
         else:
@@ -173,5 +173,5 @@ class DigitGridDisplay(Display):
 def _seen(estimator: Any, X: Any) -> np.ndarray:
     """Return images as the model sees them, after any normalising of pictures."""
     if takes_pictures(estimator):
-        X = estimator[0].transform(X)
-    return as_images(X, getattr(final_step(estimator), "image_shape_", None))
+        X = steps_of(estimator)[0].transform(X)
+    return as_images(X, getattr(classifier_of(estimator), "image_shape_", None))

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-from skdigits.plotting._base import Display, final_step
+from skdigits._parts import classifier_of
+from skdigits.plotting._base import Display
 
 
 @dataclass(eq=False)
@@ -33,7 +34,7 @@ class HistoryDisplay(Display):
         cls, estimator: Any, *, metric: str = "loss", ax: Axes | None = None
     ) -> Self:
         """Show the curves of a fitted network, also inside a Pipeline or search."""
-        network = final_step(estimator)
+        network = classifier_of(estimator)
         check_is_fitted(network)
         history = getattr(network, "history_", {})
         if metric not in history:

@@ -13,6 +13,8 @@ import numpy as np
 from PIL import Image, ImageOps
 from PIL.TiffImagePlugin import TiffImageFile
 
+from skdigits._images import white_above
+
 #: The most pixels in one picture; a 108-megapixel phone camera stays below it.
 MAX_PIXELS = 128_000_000
 
@@ -141,7 +143,7 @@ def _from_array(array: np.ndarray, name: str) -> np.ndarray:
         kind = np.uint8 if array.dtype == np.uint8 else np.float32
         planes = np.array([_shrink(Image.fromarray(p.astype(kind))) for p in planes])
     # White is the next usual limit, so that faint grain is not stretched into ink.
-    white = next((top for top in (1, 16, 255, 4095, 65535) if high <= top), high)
+    white = white_above(high)
     planes = (planes.astype(np.float32, order="C") - low) / np.float32(white - low)
     return _without_alpha(planes[:-1], planes[-1]) if len(planes) in (2, 4) else planes
 

@@ -1,6 +1,5 @@
 """The transformer that joins the steps from a picture to a row."""
 
-import math
 import os
 import warnings
 from typing import Any, Self
@@ -10,6 +9,7 @@ from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from skdigits._images import square_side
 from skdigits.preprocessing._loading import load_picture
 from skdigits.preprocessing._mnist_form import SIDE, is_mnist_form, to_mnist_form
 from skdigits.preprocessing._paper import ink_map
@@ -37,6 +37,8 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
     >>> DigitNormalizer().transform([page]).shape
     (1, 784)
     """
+
+    _takes_pictures = True
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Do nothing, as each picture is normalised by itself.
@@ -136,8 +138,7 @@ def _name(picture: Any) -> str:
 def _unflatten(picture: Any, name: str) -> Any:
     if isinstance(picture, str | os.PathLike | Image.Image) or np.ndim(picture) != 1:
         return picture
-    side = math.isqrt(len(picture))
-    if side * side != len(picture):
+    if not (side := square_side(len(picture))):
         raise ValueError(
             f"{name} is a row of {len(picture)} values, which is not a square image. "
             "If X is a single picture, put it in a list."

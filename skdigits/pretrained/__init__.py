@@ -1,10 +1,12 @@
 """The model that ships with the package. docs/model-card.md describes it."""
 
+import copy
 from importlib.resources import as_file, files
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from skdigits._persistence import load_model
+from skdigits.persistence import load_model
 
 __all__ = ["load_pretrained"]
 
@@ -31,4 +33,7 @@ def load_pretrained() -> Pipeline:
     array([7])
     """
     with as_file(files(__name__) / "digits.skdigits") as path:
-        return load_model(path)
+        model = load_model(path)
+    # The frozen copy is what a clone keeps, whatever this model goes on to learn.
+    model[-1].set_params(start_from=FrozenEstimator(copy.deepcopy(model[-1])))
+    return model

@@ -1,5 +1,5 @@
-"""A neural network in NumPy alone. Start reading at ``network.py``."""
+"""The NumPy engine. Start reading at ``layers.py``, then ``network.py``."""
 
-from skdigits.scratch._classifier import ScratchNetClassifier
+from skdigits.scratch._gradient_check import check_gradient
 
-__all__ = ["ScratchNetClassifier"]
+__all__ = ["check_gradient"]

@@ -1,33 +1,52 @@
-"""Activation functions ``a = f(z)`` and their slopes ``f'(z)``.
+"""Activation functions ``a = f(z)``, and their slopes ``f'(z)``.
 
-Each slope is written in terms of ``a``, so ``z`` need not be kept.
+An activation of your own is any object with the same two methods.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-LEAK = 0.01
+from skdigits.architecture import Activation
 
 
-class Activation(NamedTuple):
-    f: Callable[[np.ndarray], np.ndarray]
-    slope: Callable[[np.ndarray], np.ndarray]
+class ReLU:
+    def value(self, z: np.ndarray) -> np.ndarray:
+        # With both bounds, clip is twice as quick as np.maximum(z, 0).
+        return z.clip(0, np.inf)
+
+    def slope(self, z: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return a > 0
 
 
-def sigmoid(z: np.ndarray) -> np.ndarray:
-    """Return ``1 / (1 + exp(-z))``, in a form that cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * z)
+class LeakyReLU:
+    def value(self, z: np.ndarray) -> np.ndarray:
+        return np.maximum(z, Activation.leak * z)
+
+    def slope(self, z: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return np.maximum(a > 0, Activation.leak, dtype=a.dtype)
 
 
-ACTIVATIONS = {
-    # With both bounds, clip is twice as quick as np.maximum(z, 0).
-    "relu": Activation(lambda z: z.clip(0, np.inf), lambda a: a > 0),
-    "leaky_relu": Activation(
-        lambda z: np.maximum(z, LEAK * z),
-        lambda a: np.maximum(a > 0, LEAK, dtype=a.dtype),
-    ),
-    "sigmoid": Activation(sigmoid, lambda a: a * (1 - a)),
-    "tanh": Activation(np.tanh, lambda a: 1 - a * a),
+class Sigmoid:
+    def value(self, z: np.ndarray) -> np.ndarray:
+        # This is 1 / (1 + exp(-z)), in a form that cannot overflow.
+        return 0.5 + 0.5 * np.tanh(0.5 * z)
+
+    def slope(self, z: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return a * (1 - a)
+
+
+class Tanh:
+    def value(self, z: np.ndarray) -> np.ndarray:
+        return np.tanh(z)
+
+    def slope(self, z: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return 1 - a * a
+
+
+ACTIVATIONS: dict[str, Any] = {
+    "relu": ReLU(),
+    "leaky_relu": LeakyReLU(),
+    "sigmoid": Sigmoid(),
+    "tanh": Tanh(),
 }

@@ -1,11 +1,36 @@
-"""Starting values. All are normal, so each is a pair of standard deviations."""
+"""Starting values for kernels and biases.
+
+An initialiser of your own is any function of a ``shape`` and a generator. A bias's
+shape has one axis, and a kernel's ends in its inputs and its outputs.
+"""
 
 import math
 from collections.abc import Callable
 
-#: From a layer's numbers of inputs and outputs to the spread of ``W`` and of ``b``.
-INITIALIZERS: dict[str, Callable[[int, int], tuple[float, float]]] = {
-    "he": lambda n_in, n_out: (math.sqrt(2 / n_in), 0.0),
-    "glorot": lambda n_in, n_out: (math.sqrt(2 / (n_in + n_out)), 0.0),
-    "normal": lambda n_in, n_out: (1.0, 1.0),
-}
+import numpy as np
+
+Initializer = Callable[[tuple[int, ...], np.random.Generator], np.ndarray]
+
+
+def he(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Draw kernels of variance ``2 / n_in``, and zero biases."""
+    return _kernel(shape, rng, 2 / math.prod(shape[:-1]))
+
+
+def glorot(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Draw kernels of variance ``2 / (n_in + n_out)``, and zero biases."""
+    return _kernel(shape, rng, 2 / (math.prod(shape[:-2]) * sum(shape[-2:])))
+
+
+def normal(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Draw standard normal kernels and biases."""
+    return rng.normal(size=shape)
+
+
+def _kernel(
+    shape: tuple[int, ...], rng: np.random.Generator, variance: float
+) -> np.ndarray:
+    return rng.normal(0, math.sqrt(variance) if len(shape) > 1 else 0, shape)
+
+
+INITIALIZERS: dict[str, Initializer] = {"he": he, "glorot": glorot, "normal": normal}

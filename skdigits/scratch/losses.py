@@ -2,12 +2,16 @@
 
 Each takes the last layer's weighted input ``z`` and the targets ``Y``, both of
 shape ``(n_rows, n_classes)``. ``value`` is each row's loss, and ``delta`` is its
-derivative with respect to ``z``, where backpropagation starts.
+derivative with respect to ``z``, where backpropagation starts. A loss of your own is
+any object with these two methods. If its probabilities are not the softmax of ``z``, it
+adds ``logits(z)``, whose softmax they are.
 """
 
 import numpy as np
 
-from skdigits.scratch.activations import sigmoid
+from skdigits.scratch.activations import Sigmoid
+
+sigmoid = Sigmoid().value
 
 
 def softmax(z: np.ndarray) -> np.ndarray:
@@ -21,9 +25,6 @@ def softmax(z: np.ndarray) -> np.ndarray:
 class CrossEntropy:
     """Softmax outputs ``p``, with the loss ``-sum(Y * log(p))``."""
 
-    def probabilities(self, z: np.ndarray) -> np.ndarray:
-        return softmax(z)
-
     def value(self, z: np.ndarray, Y: np.ndarray) -> np.ndarray:
         z = z - z.max(axis=1, keepdims=True)
         return np.log(np.exp(z).sum(axis=1)) - (Y * z).sum(axis=1)
@@ -35,9 +36,9 @@ class CrossEntropy:
 class SquaredError:
     """One sigmoid output ``a`` per class, with the loss ``sum((a - Y)**2) / 2``."""
 
-    def probabilities(self, z: np.ndarray) -> np.ndarray:
-        # a / sum(a), by way of log(a): every output may underflow to zero.
-        return softmax(-np.logaddexp(0, -z))
+    def logits(self, z: np.ndarray) -> np.ndarray:
+        # This is log(a), so that the probabilities are a / sum(a).
+        return -np.logaddexp(0, -z)
 
     def value(self, z: np.ndarray, Y: np.ndarray) -> np.ndarray:
         return ((sigmoid(z) - Y) ** 2).sum(axis=1) / 2

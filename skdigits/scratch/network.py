@@ -1,103 +1,141 @@
-"""The forward pass and backpropagation.
+"""A list of layers with its weights: the forward pass, and backpropagation."""
 
-Layer ``i`` computes ``z = a[i] @ W[i] + b[i]`` and passes ``a[i + 1] = f(z)`` on.
-``a[0]`` is the batch, one image in each row. docs/backpropagation.md derives it all.
-"""
-
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from skdigits.scratch.activations import Activation
+from skdigits.architecture import Architecture
+from skdigits.scratch._team import Share
+from skdigits.scratch.initializers import Initializer
+from skdigits.scratch.layers import PASSES, Context
+
+Tape = list[Callable[[np.ndarray], Any]]
 
 
 class Network:
-    """A stack of dense layers, of the given ``sizes`` from the input to the output.
+    """Runs an :class:`~skdigits.architecture.Architecture`.
 
-    ``W`` and ``b`` are views into one flat array, ``parameters``, and ``dW`` and
-    ``db`` into another, ``gradient``. An optimiser thus updates all layers at once.
+    The ``weights`` that learn are views into one flat array, ``parameters``, so that an
+    optimiser can update all layers at once. A gradient is a flat array like it.
     """
 
-    def __init__(
-        self,
-        sizes: Sequence[int],
-        activation: Activation,
-        dropout: Sequence[float],
-        alpha: Sequence[float],
-        dtype: type = np.float32,
-    ) -> None:
-        self.activation = activation
-        self.dropout = dropout
-        self.alpha = alpha
-        count = sum((n_in + 1) * n_out for n_in, n_out in pairwise(sizes))
+    def __init__(self, architecture: Architecture, dtype: type = np.float32) -> None:
+        self.architecture, self.dtype = architecture, dtype
+        layers, shapes = architecture.layers, architecture.weight_shapes
+        self._passes = [_pass_of(layer) for layer in layers]
+        running = {f"{layer.name}/{role}" for layer in layers for role in layer.running}
+        # The hidden kernels come first, so that all the rest is one run too.
+        order = dict.fromkeys([*architecture.hidden_kernels, *shapes])
+        self.spans: dict[str, slice] = {}
+        count = 0
+        for name in (name for name in order if name not in running):
+            self.spans[name] = slice(count, count := count + math.prod(shapes[name]))
         self.parameters: np.ndarray = np.zeros(count, dtype)
-        self.gradient: np.ndarray = np.zeros(count, dtype)
-        self.W, self.b = _layer_views(self.parameters, sizes)
-        self.dW, self.db = _layer_views(self.gradient, sizes)
+        views = self.views(self.parameters)
+        self.weights = {
+            name: np.zeros(shape, dtype) if name in running else views[name]
+            for name, shape in shapes.items()
+        }
+        self._penalized = [
+            (self.spans[f"{layer.name}/kernel"], alpha)
+            for layer in layers
+            if (alpha := getattr(layer, "alpha", 0))
+            and f"{layer.name}/kernel" in shapes
+        ]
+        self._for_prediction = self.contexts()
 
-    def initialize(
-        self,
-        spreads: Callable[[int, int], tuple[float, float]],
-        rng: np.random.Generator,
-    ) -> None:
-        """Draw the starting weights and biases."""
-        for W, b in zip(self.W, self.b, strict=True):
-            spread_W, spread_b = spreads(*W.shape)
-            W[:] = rng.normal(0, spread_W, W.shape)
-            b[:] = rng.normal(0, spread_b, b.shape)
+    def views(self, flat: np.ndarray) -> dict[str, np.ndarray]:
+        """Cut an array like ``parameters`` into an array for each weight, uncopied."""
+        shapes = self.architecture.weight_shapes
+        return {
+            name: flat[span].reshape(shapes[name]) for name, span in self.spans.items()
+        }
 
-    def output(self, X: np.ndarray) -> np.ndarray:
-        """Return the last layer's ``z``, as it is for prediction."""
-        return self.forward(X)[0]
+    def initialize(self, initializer: Initializer, rng: np.random.Generator) -> None:
+        """Draw the starting weights. Batch norm starts as the identity."""
+        for name, array in self.weights.items():
+            role = name.rpartition("/")[2]
+            if role in ("gamma", "moving_variance"):
+                array[:] = 1
+            elif role not in ("beta", "moving_mean"):
+                array[:] = initializer(array.shape, rng)
+
+    def contexts(
+        self, gradient: np.ndarray | None = None, share: Share | None = None
+    ) -> list[Context]:
+        """Return each layer's context, for training that fills ``gradient``."""
+        arrays = self.weights, {} if gradient is None else self.views(gradient)
+        contexts, needs_delta = [], False
+        for layer in self.architecture.layers:
+            weights, gradients = (_own(named, layer.name) for named in arrays)
+            contexts.append(Context(weights, gradients, share, needs_delta))
+            needs_delta = needs_delta or bool(gradients)
+        return contexts
+
+    def input(self, X: np.ndarray, dtype: type | None = None) -> np.ndarray:
+        """Scale a batch of rows or images, and make the batch the last axis."""
+        shape, (factor, offset) = (
+            self.architecture.input_shape,
+            self.architecture.scaling,
+        )
+        dtype = dtype or self.dtype
+        if len(shape) == 1:
+            x: np.ndarray = X.T.astype(dtype, copy=(factor, offset) != (1, 0))
+        else:
+            images = X.reshape(-1, *shape) if X.ndim == 2 else X
+            x = images.transpose(1, 2, 3, 0).astype(dtype, order="C")
+        if (factor, offset) != (1, 0):
+            x *= factor
+            x += offset
+        return x
 
     def forward(
-        self, X: np.ndarray, rng: np.random.Generator | None = None
-    ) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]:
-        """Return the last ``z``, each layer's input ``a``, and the hidden ``slopes``.
-
-        Dropout acts only if there is an ``rng`` to draw from.
-        """
-        f, slope = self.activation
-        a, slopes = [X], []
-        for i, rate in enumerate(self.dropout):
-            z = a[i] @ self.W[i] + self.b[i]
-            a.append(f(z))
-            slopes.append(slope(a[-1]))
-            if rate and rng is not None:
-                # The survivors grow, so that the layer's expected output stays put.
-                survives = rng.random(z.shape, dtype=np.float32) >= rate
-                mask = np.multiply(survives, 1 / (1 - rate), dtype=z.dtype)
-                a[-1] *= mask
-                slopes[-1] = slopes[-1] * mask
-        return a[-1] @ self.W[-1] + self.b[-1], a, slopes
+        self,
+        x: np.ndarray,
+        contexts: list[Context] | None = None,
+        stop: int | None = None,
+    ) -> tuple[np.ndarray, Tape]:
+        """Run the layers up to ``stop``, and also return their backward passes."""
+        tape = []
+        steps = zip(
+            self._passes,
+            self.architecture.layers[:stop],
+            contexts or self._for_prediction,
+            strict=False,
+        )
+        for forward, layer, context in steps:
+            x, backward = forward(layer, x, context)
+            if context.needs_delta or context.gradients:
+                tape.append(backward)
+        return x, tape
 
     def backward(
-        self, delta: np.ndarray, a: list[np.ndarray], slopes: list[np.ndarray]
+        self, delta: np.ndarray, tape: Tape, gradient: np.ndarray, fraction: float = 1.0
     ) -> None:
-        """Fill ``gradient`` from ``delta``, the loss's derivative by the last ``z``."""
-        for i in reversed(range(len(self.W))):
-            np.matmul(a[i].T, delta, out=self.dW[i])
-            np.add.reduce(delta, axis=0, out=self.db[i])
-            if self.alpha[i]:
-                self.dW[i] += 2 * self.alpha[i] * self.W[i]
-            if i > 0:  # The pixels need no gradient.
-                delta = delta @ self.W[i].T
-                delta *= slopes[i - 1]
+        """Fill ``gradient``, given the loss's derivative by the output.
+
+        A ``fraction`` of a batch carries that fraction of the L2 penalty.
+        """
+        while tape:
+            delta = tape.pop()(delta)
+        for span, alpha in self._penalized:
+            gradient[span] += (2 * alpha * fraction) * self.parameters[span]
 
     def penalty(self) -> float:
         """Return the L2 term of the loss."""
-        layers = zip(self.alpha, self.W, strict=True)
-        return sum(alpha * float(np.vdot(W, W)) for alpha, W in layers if alpha)
+        w = self.parameters
+        return sum(alpha * float(w[span] @ w[span]) for span, alpha in self._penalized)
 
 
-def _layer_views(
-    flat: np.ndarray, sizes: Sequence[int]
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Cut a flat array into each layer's matrix and vector, without copying."""
-    matrices, vectors = [], []
-    for n_in, n_out in pairwise(sizes):
-        matrix, vector, flat = np.split(flat, [n_in * n_out, (n_in + 1) * n_out])
-        matrices.append(matrix.reshape(n_in, n_out))
-        vectors.append(vector)
-    return matrices, vectors
+def _pass_of(layer: Any) -> Callable[..., Any]:
+    if forward := getattr(type(layer), "forward", None) or PASSES.get(type(layer)):
+        return forward
+    raise ValueError(f"{layer} has no method forward(self, x, context).")
+
+
+def _own(arrays: dict[str, np.ndarray], layer: str) -> dict[str, np.ndarray]:
+    """Pick a layer's arrays, and name them by their roles."""
+    parts = ((name.rpartition("/"), array) for name, array in arrays.items())
+    return {role: array for (owner, _, role), array in parts if owner == layer}

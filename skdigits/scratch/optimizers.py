@@ -1,111 +1,142 @@
 """Update rules. Their constants are those of Keras, so a rate means the same there.
 
-Each rule turns the gradient ``g`` into the change that is taken off the weights. It
-works in place and in ``spare``: a temporary array would cost more than the arithmetic.
+A rule turns the gradient ``g`` into the change that is taken off the weights. It works
+in place where it can: a temporary array would cost more than the arithmetic.
 """
 
 import math
-from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
+
+from skdigits.training._muon import ADAM_SHARE, orthogonalize
 
 EPSILON = 1e-7
 
-# A rule makes several passes, over pieces that are small enough to stay in the cache.
-_PIECE = 2**16
-# Running sums decay towards subnormal numbers, which many CPUs handle very slowly.
-# Cleared this often, none falls from the threshold into that range.
-_FLUSH_EVERY, _FLUSH_BELOW = 128, 1e-30
 
+class Optimizer(BaseEstimator):
+    """The base of the rules. One of your own sets ``n_sums`` and writes ``change``.
 
-class Optimizer(ABC):
-    """Applies a rule to flat arrays, with ``n_sums`` running sums for each weight."""
+    The engine keeps the running sums, so a rule has parameters and no state. As for
+    any scikit-learn estimator, those of its constructor can be searched.
+    """
 
-    n_sums: int
+    #: Running sums for each weight. They start at zero.
+    n_sums: ClassVar[int] = 0
+    #: Whether the rule treats each number alone. It then gets flat runs of many
+    #: weights.
+    elementwise: ClassVar[bool] = False
 
-    def __init__(self, parameters: np.ndarray, gradient: np.ndarray, momentum: float):
-        self.momentum = momentum
-        self.t = 0
-        self.sums = np.zeros((self.n_sums, len(parameters)), parameters.dtype)
-        spare = np.empty_like(parameters[:_PIECE])
-        self._pieces = []
-        for start in range(0, len(parameters), _PIECE):
-            arrays = parameters, gradient, *self.sums
-            w, g, *sums = (array[start : start + _PIECE] for array in arrays)
-            self._pieces.append((w, g, spare[: len(w)], sums))
-
-    def step(self, rate: float) -> None:
-        """Move the parameters against the gradient."""
-        self.t += 1
-        for w, g, spare, sums in self._pieces:
-            change = self.change(rate, g, spare, *sums)
-            # This is w -= change. The other cores still hold w from the matrix
-            # products, and give it up sooner to a copy than to arithmetic.
-            w[:] = np.subtract(w, change, out=spare)
-        if self.t % _FLUSH_EVERY == 0:
-            self.sums *= np.abs(self.sums) > _FLUSH_BELOW
-
-    @abstractmethod
     def change(
-        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+        self, g: np.ndarray, sums: np.ndarray, rate: float, t: int
     ) -> np.ndarray:
-        """Update the sums of one piece, and return what its weights lose."""
+        """Update ``sums`` in place, and return what the weights lose at step ``t``.
+
+        ``g`` may be overwritten. ``sums`` has the shape ``(n_sums, *g.shape)``.
+        """
+        raise NotImplementedError
+
+    def for_the_rest(self) -> "Optimizer":
+        """Return the rule for what is no hidden kernel: biases and the output layer."""
+        return self
 
 
+@dataclass(eq=False, repr=False)
 class SGD(Optimizer):
     """``v = momentum * v + rate * g``, which is the change."""
 
-    n_sums = 1
+    momentum: float = 0.9
+
+    n_sums: ClassVar = 1
+    elementwise: ClassVar = True
 
     def change(
-        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+        self, g: np.ndarray, sums: np.ndarray, rate: float, t: int
     ) -> np.ndarray:
-        (v,) = sums
+        v = sums[0]
         v *= self.momentum
-        v += np.multiply(g, rate, out=spare)
+        g *= rate
+        v += g
         return v
 
 
 class RMSprop(Optimizer):
     """``v = 0.9 v + 0.1 g**2``; the change is ``rate * g / sqrt(v + EPSILON)``."""
 
-    n_sums = 1
+    n_sums: ClassVar = 1
+    elementwise: ClassVar = True
 
     def change(
-        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+        self, g: np.ndarray, sums: np.ndarray, rate: float, t: int
     ) -> np.ndarray:
-        (v,) = sums
+        v = sums[0]
         v *= 0.9
         v += 0.1 * g * g
-        change = np.divide(g, np.sqrt(v + EPSILON), out=spare)
-        change *= rate
-        return change
+        g /= np.sqrt(v + EPSILON)
+        g *= rate
+        return g
 
 
+@dataclass(eq=False, repr=False)
 class Adam(Optimizer):
     """Running means of ``g`` and ``g**2``, corrected for their start at zero.
 
     ``m`` and ``v`` are kept as decaying sums. The factors that make them means,
     ``1 - 0.9`` and ``1 - 0.999``, move into the scalars, which saves two passes.
+    The rate is multiplied by ``share``.
     """
 
-    n_sums = 2
+    share: float = 1.0
+
+    n_sums: ClassVar = 2
+    elementwise: ClassVar = True
 
     def change(
-        self, rate: float, g: np.ndarray, spare: np.ndarray, *sums: np.ndarray
+        self, g: np.ndarray, sums: np.ndarray, rate: float, t: int
     ) -> np.ndarray:
-        m, v = sums
+        m, v = sums[0], sums[1]
         m *= 0.9
         m += g
         v *= 0.999
-        v += np.square(g, out=spare)
-        to_mean = (1 - 0.9) / (1 - 0.9**self.t)
-        to_root_mean = math.sqrt((1 - 0.999) / (1 - 0.999**self.t))
-        root = np.sqrt(v, out=spare)
+        v += np.square(g, out=g)
+        to_mean = (1 - 0.9) / (1 - 0.9**t)
+        to_root_mean = math.sqrt((1 - 0.999) / (1 - 0.999**t))
+        root = np.sqrt(v, out=g)
         root += EPSILON / math.sqrt(1 - 0.999)
-        change = np.divide(m, root, out=spare)
-        change *= rate * to_mean / to_root_mean
+        change = np.divide(m, root, out=g)
+        change *= self.share * rate * to_mean / to_root_mean
         return change
 
 
-OPTIMIZERS: dict[str, type[Optimizer]] = {"sgd": SGD, "rmsprop": RMSprop, "adam": Adam}
+@dataclass(eq=False, repr=False)
+class Muon(Optimizer):
+    """Nesterov momentum, whose step is made about as long in every direction."""
+
+    momentum: float = 0.9
+
+    n_sums: ClassVar = 1
+
+    def change(
+        self, g: np.ndarray, sums: np.ndarray, rate: float, t: int
+    ) -> np.ndarray:
+        v = sums[0]
+        # v is kept already decayed, so that g + v looks one step ahead.
+        v += g
+        v *= self.momentum
+        g += v
+        return orthogonalize(g.reshape(-1, g.shape[-1]), rate, np).reshape(g.shape)
+
+    def for_the_rest(self) -> Optimizer:
+        return Adam(ADAM_SHARE)
+
+
+#: Each makes its rule from the classifier's ``momentum``.
+OPTIMIZERS: dict[str, Callable[[float], Optimizer]] = {
+    "sgd": SGD,
+    "rmsprop": lambda _: RMSprop(),
+    "adam": lambda _: Adam(),
+    "muon": Muon,
+}

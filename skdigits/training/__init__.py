@@ -1,1 +1,1 @@
-"""What all networks share: input checks, batches, schedules, augmentation, history."""
+"""What both engines share: batches, schedules, augmentation, observers, calibration."""

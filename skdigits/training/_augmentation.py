@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, gen_batches
+from sklearn.utils import check_array
 
-from skdigits.training import _rules
-from skdigits.training._images import ImageShape, flatten, resolve_image_shape
+from skdigits import _rules
+from skdigits._images import ImageShape, flatten, is_channels_first, resolve_image_shape
 
 # Elastic distortion pushes the image about at a grid of this many points a side.
 _ELASTIC_GRID = 6
@@ -23,6 +25,7 @@ _RULES = {
     "zoom": _rules.FRACTION,
     "shear": _rules.NON_NEGATIVE,
     "elastic": _rules.FRACTION,
+    "shared_by": _rules.COUNT,
 }
 
 
@@ -46,6 +49,9 @@ class Augmentation(BaseEstimator):
     elastic : float, default=0.0
         Standard deviation of a smooth random displacement, as a fraction of the
         side. About 0.03 imitates an unsteady hand.
+    shared_by : int, default=1
+        Images of a batch that share one draw. At 16 or more, the warp is several
+        times as quick, and each image still gets a new draw in each epoch.
 
     Examples
     --------
@@ -60,6 +66,7 @@ class Augmentation(BaseEstimator):
     zoom: float = 0.1
     shear: float = 0.0
     elastic: float = 0.0
+    shared_by: int = 1
 
     def apply(
         self,
@@ -83,16 +90,37 @@ class Augmentation(BaseEstimator):
         -------
         ndarray of float32, shaped like X
         """
-        _rules.check_parameters(self, _RULES)
+        self.check()
         flat, shape = flatten(X)
         flat = check_array(flat, dtype=np.float32)
         shape = shape or resolve_image_shape(image_shape, flat.shape[1])
-        rng = np.random.default_rng(random_state)
-        warped = np.empty(flat.shape, dtype=np.float32)
-        for rows in gen_batches(len(flat), max(1, _PIXELS_PER_WARP // flat.shape[1])):
-            y, x = self._source_points(rows.stop - rows.start, shape, rng)
-            warped[rows] = sample_bilinear(flat[rows], shape, y, x)
+        warped = self.warp(flat, shape, np.random.default_rng(random_state))
+        if is_channels_first(np.shape(X)):
+            return np.moveaxis(warped.reshape(-1, *shape), 3, 1)
         return warped.reshape(np.shape(X))
+
+    def check(self) -> None:
+        """Raise a ``ValueError`` if a parameter is out of its range."""
+        _rules.check_parameters(self, _RULES)
+
+    def warp(
+        self, X: np.ndarray, shape: ImageShape, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Distort flat rows that are known to be sound, as those of a batch are."""
+        size, n_pixels = min(self.shared_by, len(X)), shape[0] * shape[1]
+        n_draws = -(-len(X) // size)
+        if spare := n_draws * size - len(X):
+            X = np.concatenate([X, X[:spare]])
+        # The images that share a draw become the channels of one image.
+        groups = X.reshape(n_draws, size, n_pixels, -1).swapaxes(1, 2)
+        warped = np.empty((n_draws, size, n_pixels, shape[2]), np.float32)
+        step = max(1, _PIXELS_PER_WARP // n_pixels)
+        for start in range(0, n_draws, step):
+            images = groups[start : start + step].astype(np.float32, order="C")
+            y, x = self._source_points(len(images), shape, rng)
+            values = sample_bilinear(images.reshape(len(y), *shape[:2], -1), y, x)
+            warped[start : start + step] = values.reshape(images.shape).swapaxes(1, 2)
+        return warped.reshape(X.shape)[: len(X) - spare]
 
     def _source_points(
         self, n_images: int, shape: ImageShape, rng: np.random.Generator
@@ -134,31 +162,31 @@ def _fields(height: int, width: int) -> np.ndarray:
     return np.vstack([affine, np.kron(bumps(height), bumps(width))]).astype(np.float32)
 
 
-def sample_bilinear(
-    X: np.ndarray, shape: ImageShape, y: np.ndarray, x: np.ndarray
-) -> np.ndarray:
-    """Read each image of ``X`` at its own points ``(y, x)``, one per pixel."""
-    height, width, channels = shape
+def sample_bilinear(images: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Read each of ``(n, h, w, c)`` images at its own points ``(y, x)``.
+
+    A point blends its four neighbours, so all is one product with a sparse matrix.
+    """
+    n_images, height, width, channels = images.shape
     y, x = y.clip(0, height - 1), x.clip(0, width - 1)
-    top, left = np.floor(y), np.floor(x)
-    y -= top
-    x -= left
-    corner = (top * width + left).astype(np.intp)
-    corner += np.arange(len(X))[:, None] * (height * width)
-    # A neighbour past the edge has no weight, but it has to exist.
-    pixels = np.concatenate(
-        [X.reshape(-1, channels), np.zeros((width + 1, channels), X.dtype)]
+    # A point on the last row or column blends from the one before.
+    top, left = (
+        np.floor(y).clip(0, max(height - 2, 0)),
+        np.floor(x).clip(0, max(width - 2, 0)),
     )
-
-    def read(offset: int) -> np.ndarray:
-        return pixels[offset:].take(corner, axis=0, mode="clip")
-
-    def blend(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
-        end -= start
-        end *= share[..., None]
-        end += start
-        return end
-
-    upper = blend(read(0), read(1), x)
-    lower = blend(read(width), read(width + 1), x)
-    return blend(upper, lower, y).reshape(X.shape)
+    down, across = (y - top).ravel(), (x - left).ravel()
+    corner = (top * width + left).astype(np.int32)
+    corner += np.arange(n_images, dtype=np.int32)[:, None] * (height * width)
+    right, below = int(width > 1), width * (height > 1)
+    columns = np.empty((y.size, 4), np.int32)
+    for i, offset in enumerate((0, right, below, below + right)):
+        np.add(corner.ravel(), offset, out=columns[:, i])
+    up, back = 1 - down, 1 - across
+    shares = np.empty((y.size, 4), np.float32)
+    for i, (a, b) in enumerate(product((up, down), (back, across))):
+        np.multiply(a, b, out=shares[:, i])
+    starts = np.arange(0, shares.size + 1, 4, dtype=np.int32)
+    blend = sparse.csr_array(
+        (shares.ravel(), columns.ravel(), starts), (y.size, n_images * height * width)
+    )
+    return (blend @ images.reshape(-1, channels)).reshape(*y.shape, channels)

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
-from sklearn.utils.class_weight import compute_class_weight
 
 
 class Rows(NamedTuple):
-    """Pixels ``X``, one-hot targets ``Y`` and a weight for each row."""
+    """Pixels ``X``, dense or sparse, one-hot targets ``Y`` and each row's weight."""
 
-    X: np.ndarray
+    X: Any
     Y: np.ndarray
     weights: np.ndarray
 
@@ -21,7 +20,7 @@ class Rows(NamedTuple):
 
 
 def make_rows(
-    X: np.ndarray,
+    X: Any,
     y: np.ndarray,
     classes: np.ndarray,
     sample_weight: Any,
@@ -32,7 +31,8 @@ def make_rows(
     Rows of zero weight are left out, so they shape neither the input scaling
     nor the statistics of batch normalisation.
     """
-    codes = pd.Index(classes.astype(object)).get_indexer(y.astype(object))
+    seen, distinct = pd.factorize(y)
+    codes = pd.Index(classes.astype(object)).get_indexer(distinct.astype(object))[seen]
     if (codes < 0).any():
         raise ValueError(
             f"The labels {np.unique(y[codes < 0]).tolist()} are not among the "
@@ -43,8 +43,7 @@ def make_rows(
         totals = np.bincount(codes, weights)[codes]
         weights = weights / np.where(totals > 0, totals, 1)
     elif class_weight is not None:
-        factors = compute_class_weight(class_weight, classes=classes, y=y)
-        weights = weights * factors[codes]
+        weights = weights * _class_factors(class_weight, classes)[codes]
     if not weights.any():
         raise ValueError(
             "The weights of all rows are zero. sample_weight and class_weight must "
@@ -55,6 +54,26 @@ def make_rows(
     used = weights > 0
     rows = Rows(X, Y, (weights / weights[used].mean()).astype(np.float32))
     return rows if used.all() else rows.take(used)
+
+
+def _class_factors(class_weight: dict[Any, float], classes: np.ndarray) -> np.ndarray:
+    """Return each class's weight. The keys 7 and "7" mean the same class."""
+    names = classes.tolist()
+    places = {str(name): i for i, name in enumerate(names)}
+    places |= {name: i for i, name in enumerate(names)}
+    found = {key: places.get(key, places.get(str(key))) for key in class_weight}
+    unknown = [key for key, place in found.items() if place is None]
+    # A weight for each class may well include a class that one fold lacks.
+    if unknown and len(found) - len(unknown) < len(names):
+        raise ValueError(
+            f"class_weight has the keys {unknown}, which are not among the classes "
+            f"{names}."
+        )
+    factors = np.ones(len(names))
+    for key, place in found.items():
+        if place is not None:
+            factors[place] = class_weight[key]
+    return factors
 
 
 def _check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:

@@ -4,6 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+#: A name, or a function from the progress to a factor.
+Schedule = str | Callable[[float], float]
+
 #: Each maps progress, from 0 to 1, to a factor for the learning rate.
 SCHEDULES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "constant": np.ones_like,
@@ -14,7 +17,7 @@ SCHEDULES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def rate_factors(
-    schedule: str, warmup: float, steps: np.ndarray, n_steps: int
+    schedule: Schedule, warmup: float, steps: np.ndarray, n_steps: int
 ) -> np.ndarray:
     """Return the factor at each of ``steps``, counted from 0, in a run of ``n_steps``.
 
@@ -24,5 +27,10 @@ def rate_factors(
     [0.5, 1.0, 1.0, 0.75, 0.5, 0.25]
     """
     climb = 0 if schedule == "constant" else int(warmup * n_steps)
-    decay = SCHEDULES[schedule](np.maximum(steps - climb, 0) / (n_steps - climb))
+    curve = (
+        SCHEDULES[schedule]
+        if isinstance(schedule, str)
+        else np.vectorize(schedule, [float])
+    )
+    decay = curve(np.maximum(steps - climb, 0) / (n_steps - climb))
     return np.where(steps < climb, (steps + 1) / max(climb, 1), decay)

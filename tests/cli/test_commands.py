@@ -2,10 +2,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pandas as pd
+import psutil
 import pytest
 from PIL import Image
 
@@ -187,3 +190,65 @@ def test_ctrl_c_ends_cleanly(run):
     assert err.endswith("skdigits: error: interrupted\n")
     assert "Traceback" not in err
     assert not Path("m").exists()
+
+
+def test_repeated_param_tries_both_values(run):
+    line = (
+        "tune train.csv --model scratch --out m --param dropout=0 --param dropout=0.1"
+    )
+    rows = run(f"{line} --set epochs=1")[1].splitlines()[3:5]
+    assert sorted(row.split()[1] for row in rows) == ["0", "0.1"]
+
+
+def test_export_writes_onnx(run, digits):
+    save_model(make_model("logistic").fit(*digits), "m")
+    assert "rows of 64 raw pixels" in run("export m --out m.onnx")[1]
+    assert onnx.load("m.onnx").graph.output[-1].name == "probabilities"
+    assert "one of the inputs" in run("export m --out m")[2]
+
+
+def test_help_and_a_photo_load_nothing_that_they_do_not_need(python, write, tmp_path):
+    write(3).save(tmp_path / "photo.jpg")
+    code = """
+import sys
+from skdigits.cli import main, _parser
+_parser.build_parser()
+print("numpy" in sys.modules)
+main(["predict", sys.argv[1]])
+print({"tensorflow", "matplotlib", "sklearn.ensemble"} & set(sys.modules))
+"""
+    first, answer, last = python(code, tmp_path / "photo.jpg").splitlines()
+    assert (first, answer.split()[1], last) == ("False", "3", "set()")
+
+
+def test_ctrl_c_during_an_import_prints_no_traceback():
+    code = """
+import os, signal, sys
+class Interrupts:
+    def find_spec(self, name, *_):
+        if name == "numpy":
+            os.kill(os.getpid(), signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Interrupts())
+from skdigits.cli import main
+sys.exit(main(["models"]))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, check=False
+    )
+    assert (done.returncode, done.stderr) == (130, b"skdigits: error: interrupted\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_sigterm_ends_the_workers_too(tmp_path):
+    line = (
+        f"compare --models scratch_classic --cv 99 --jobs 2 --quiet --cache {tmp_path}"
+    )
+    with subprocess.Popen([*COMMAND, *line.split()]) as process:
+        while not list(tmp_path.glob("*.npz")) and process.poll() is None:
+            time.sleep(0.02)
+        workers = psutil.Process(process.pid).children()
+        process.terminate()
+    assert (process.returncode, len(workers) >= 2) == (143, True)
+    alive = psutil.wait_procs(workers, timeout=10)[1]
+    assert [own for own in alive if own.status() != psutil.STATUS_ZOMBIE] == []

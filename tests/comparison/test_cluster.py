@@ -100,3 +100,28 @@ def test_unreachable_scheduler_is_a_clear_error():
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(ConnectionError, match="No Dask scheduler answers"):
             dask_cluster(address, connect_timeout=0.5).__enter__()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_lone_worker_runs_the_fits_on_all_its_threads(
+    digits, tmp_path, capsys, threads
+):
+    def tensorflow_threads():
+        from skdigits.keras_nets._runtime import tf
+
+        return tf.config.threading.get_intra_op_parallelism_threads()
+
+    np.savez(data := tmp_path / "data.npz", x=digits[0], y=digits[1])
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=threads,
+        host="127.0.0.1",
+        dashboard_address=None,
+    ) as lone:
+        line = f"tune {data} --model logistic --out {tmp_path / 'm'} --scheduler"
+        assert main([*line.split(), lone.scheduler_address]) == 0
+        assert "15/15" in capsys.readouterr().err
+        with lone.get_client() as client:
+            done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+            assert min(done.values()) > 0
+            assert client.submit(tensorflow_threads).result() == threads

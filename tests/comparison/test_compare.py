@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import ColumnTransformer
+from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import make_scorer
+from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.model_selection import (
     GroupKFold,
+    KFold,
     RepeatedStratifiedKFold,
     StratifiedKFold,
     cross_val_predict,
@@ -18,10 +21,12 @@ from sklearn.model_selection import (
 )
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 from skdigits import compare_models
 from skdigits.comparison import (
-    cache,
+    _cache,
     evaluate_predictions,
     make_search,
     rank_candidates,
@@ -93,14 +98,13 @@ def test_cache_answers_only_the_very_same_question(digits, tmp_path, monkeypatch
         compare_models({"m": model}, X, y, cv=2, cache_dir=tmp_path, **options)
         return len({(f, f.stat().st_ino) for f in tmp_path.iterdir()} - before)
 
-    def scorer(value):
-        return make_scorer(lambda true, predicted: value)
+    def scorer(beta):
+        return make_scorer(fbeta_score, beta=beta, average="macro")
 
     assert [new_entries(), new_entries(X=X.copy())] == [2, 0]
     assert new_entries(X=X + np.eye(*X.shape)) == new_entries(y=9 - y) == 2
     assert new_entries(KNeighborsClassifier(3)) == new_entries(random_state=1) == 2
-    assert [new_entries(scoring=scorer(v)) for v in (0.1, 0.2, 0.1)] == [2, 2, 0]
-    assert [new_entries(scoring=s) for s in (lambda *_: 0.1, lambda *_: 0.2)] == [2, 2]
+    assert [new_entries(scoring=scorer(b)) for b in (1, 2, 1)] == [2, 2, 0]
     assert [new_entries("scratch_augmented"), new_entries("scratch_augmented")] == [
         2,
         0,
@@ -108,7 +112,7 @@ def test_cache_answers_only_the_very_same_question(digits, tmp_path, monkeypatch
     for file in tmp_path.iterdir():
         file.write_bytes(file.read_bytes()[:50])
     assert new_entries() == 2
-    monkeypatch.setattr(cache, "_environment", lambda: "another release")
+    monkeypatch.setattr(_cache, "_environment", lambda: "another release")
     assert new_entries() == 2
 
 
@@ -142,3 +146,89 @@ def test_evaluation_figures():
     assert result.accuracy == 0.5
     assert result.classes["recall"].tolist() == pytest.approx([1 / 3, 1])
     assert result.confusion.to_numpy().tolist() == [[1, 1, 1], [0, 1, 0]]
+
+
+SHARE = [0.25]
+
+
+def share_scorer(*_):
+    return sum(SHARE[i] for i in range(1))
+
+
+@pytest.mark.parametrize("scoring", [share_scorer, lambda *_: SHARE[0]])
+def test_code_of_ones_own_is_never_answered_from_the_cache(digits, tmp_path, scoring):
+    for SHARE[0] in (0.25, 0.75):
+        with pytest.warns(UserWarning, match="dummy are not cached"):
+            result = compare_models(
+                {"dummy": MODELS["dummy"]}, *digits, scoring=scoring, cache_dir=tmp_path
+            )
+        assert result.table["mean"]["dummy"] == SHARE[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda X, y: (X[:, 1:], y), "images of 63 pixels"),
+        (lambda X, y: (X / 16, y), "scale 0-1"),
+        (lambda X, y: (X, y.astype(str)), "none of those of y"),
+    ],
+)
+def test_unfit_test_set_is_refused_before_the_first_fit(
+    digits, tmp_path, change, cause
+):
+    X_test, y_test = change(*digits)
+    with pytest.raises(ValueError, match=cause):
+        compare_models(
+            "scratch", *digits, X_test=X_test, y_test=y_test, cache_dir=tmp_path
+        )
+    assert not list(tmp_path.iterdir())
+
+
+def test_best_means_the_same_on_the_test_set(digits):
+    X, y = digits
+    # One neighbour is the more accurate, and has by far the worse log-loss.
+    models = {
+        "one": KNeighborsClassifier(1),
+        "soft": LogisticRegression(C=0.003, max_iter=999),
+    }
+    table = compare_models(
+        models, X[250:], y[250:], X_test=X[:250], y_test=y[:250], scoring="neg_log_loss"
+    ).table
+    assert table.index[0] == table["test_score"].idxmax() == "soft"
+    assert table["test_p_value"].isna().tolist() == [True, False]
+    assert not table["test_differs"]["soft"]
+
+
+def test_equal_fold_scores_are_not_certainty():
+    y = np.arange(200) % 2
+    X = np.column_stack([y, y])
+    X[[0, 100], 1] = 1
+    models = {
+        name: make_pipeline(
+            ColumnTransformer([("own", "passthrough", [i])]), DecisionTreeClassifier()
+        )
+        for i, name in enumerate(["perfect", "two short"])
+    }
+    table = compare_models(models, X, y, cv=KFold(2)).table
+    assert table["std"].tolist() == [0, 0]
+    assert table["low"].tolist() == pytest.approx([0.9812, 0.9643], abs=1e-4)
+    assert table["p_value"]["two short"] == 0.5
+
+
+def test_default_comparison_tells_a_gap_of_two_points():
+    table = compare_models(["logistic", "scratch"], *load_digits(return_X_y=True)).table
+    assert 0.01 < table["mean"]["scratch"] - table["mean"]["logistic"] < 0.025
+    assert table["p_value"]["logistic"] < 0.05 / 6
+
+
+def test_halving_needs_no_seed_and_keeps_its_small_rounds_short():
+    X, y = load_digits(return_X_y=True)
+    space = {"hidden_layer_sizes": [2, 3, 4, 32]}
+    search = make_search(
+        "scratch", "halving", space, fixed={"auto_epochs": 1}, random_state=None
+    )
+    search.fit(X, y)
+    assert search.n_candidates_ == [4, 2]
+    assert search.best_estimator_[-1].epochs == 6
+    assert search.best_params_ == {"classifier__hidden_layer_sizes": 32}
+    assert search.estimator[-1].epochs == "auto"

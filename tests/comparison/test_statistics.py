@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -63,38 +61,46 @@ def test_interval_excludes_zero_just_when_the_test_rejects(seed):
     )
 
 
-def alarm_rates(signal, n_runs=600):
-    """Compare nearest-mean classifiers, each on four features of its own."""
+def alarm_rates(signal, n_runs=600, unsteady=0.0):
+    """Compare nearest-mean classifiers, each on four features of its own.
+
+    ``unsteady`` is noise on the means, as unstable training would add.
+    """
     rng = np.random.default_rng(0)
     y = np.arange(400) % 2
     folds = list(StratifiedKFold(5).split(y[:200], y[:200]))
-    t_test = partial(_statistics.corrected_t_test, test_to_train=0.25)
 
     def correct(X, train, test):
         means = np.array([X[train][y[train] == label].mean(axis=0) for label in (0, 1)])
+        means += rng.normal(0, unsteady, means.shape)
         return ((X[test, None] - means) ** 2).sum(axis=2).argmin(axis=1) == y[test]
 
-    alarms = []
-    for _ in range(n_runs):
-        views = {
-            i: rng.normal(s * y[:, None], 1, (400, 4)) for i, s in enumerate(signal)
-        }
-        scores = {
-            i: np.array([correct(X, *f).mean() for f in folds])
-            for i, X in views.items()
-        }
-        hits = {i: correct(X, slice(200), slice(200, None)) for i, X in views.items()}
-        tests = (scores, t_test), (hits, _statistics.mcnemar_test)
-        alarms.append(
-            [min(_statistics.against_best(*t).values()) < 0.05 for t in tests]
-        )
-    return np.mean(alarms, axis=0)
+    def alarms():
+        views = [rng.normal(s * y[:, None], 1, (400, 4)) for s in signal]
+        hits = [np.array([correct(X, *fold) for fold in folds]) for X in views]
+        scores = [own.mean(axis=1) for own in hits]
+        later = [correct(X, slice(200), slice(200, None)) for X in views]
+        tests = [
+            lambda a, b: _statistics.out_of_fold_test(
+                hits[a].ravel(), hits[b].ravel(), scores[a] - scores[b]
+            ),
+            lambda a, b: _statistics.corrected_t_test(scores[a], scores[b], 0.25),
+            lambda a, b: _statistics.mcnemar_test(later[a], later[b]),
+        ]
+        ranked = np.argsort(np.mean(scores, axis=1))[::-1].tolist()
+        return [min(_statistics.against_best(ranked, t).values()) < 0.05 for t in tests]
+
+    return np.mean([alarms() for _ in range(n_runs)], axis=0)
 
 
 @pytest.mark.parametrize("n_models", [2, 4])
 def test_equal_models_are_seldom_called_different(n_models):
     # 5%, and two standard errors of the simulation itself.
     assert alarm_rates([0.8] * n_models).max() <= 0.068
+
+
+def test_unstable_training_is_seldom_taken_for_a_difference():
+    assert alarm_rates([0.8] * 2, unsteady=0.3)[:2].max() <= 0.068
 
 
 def test_unequal_models_are_told_apart():

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from skdigits import KerasCNNClassifier, load_model, save_model
-from skdigits.keras_nets import _backend
-from skdigits.keras_nets._layers import BatchNormalization
+from skdigits.architecture import BatchNorm
+from skdigits.keras_nets import _bridge, _layers
 from skdigits.keras_nets._optimizers import FusedOptimizer
 from skdigits.keras_nets._runtime import keras, tf
 
@@ -25,14 +25,14 @@ def test_training_runs_through_scikeras(tiny_mlp, tiny_cnn, digits, monkeypatch)
     def blank_the_labels(self, X, y, **options):
         return fit(self, X, np.eye(10, dtype=y.dtype)[np.full(len(y), 4)], **options)
 
-    fit = _backend.KerasClassifier.fit
-    monkeypatch.setattr(_backend.KerasClassifier, "fit", blank_the_labels)
+    fit = _bridge.KerasClassifier.fit
+    monkeypatch.setattr(_bridge.KerasClassifier, "fit", blank_the_labels)
     for net in (tiny_mlp(), tiny_cnn()):
-        assert not isinstance(net, _backend.KerasClassifier)
+        assert not isinstance(net, _bridge.KerasClassifier)
         assert set(net.fit(*digits).predict(digits[0])) == {4}
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "rmsprop", "adam"])
+@pytest.mark.parametrize("optimizer", ["sgd", "rmsprop", "adam", "muon"])
 def test_shared_parameters_mean_the_same_in_numpy_and_keras(
     tiny_scratch, tiny_mlp, digits, optimizer
 ):
@@ -56,10 +56,10 @@ def test_shared_parameters_mean_the_same_in_numpy_and_keras(
 
 @pytest.mark.parametrize("name", ["sgd", "rmsprop", "adam"])
 def test_fused_optimizer_matches_keras(name):
-    config = {"learning_rate": 0.01} | ({"momentum": 0.9} if name == "sgd" else {})
+    config = {"learning_rate": 0.001} | ({"momentum": 0.9} if name == "sgd" else {})
     results = []
     for optimizer in (
-        FusedOptimizer(name, learning_rate=0.01),
+        FusedOptimizer(name),
         keras.optimizers.get({"class_name": name, "config": config}),
     ):
         variable = keras.Variable(np.ones(5, dtype=np.float32))
@@ -73,7 +73,8 @@ def test_fused_optimizer_matches_keras(name):
 
 def test_fused_batch_norm_matches_keras():
     x = np.random.default_rng(0).normal(3, 2, (32, 9, 9, 4)).astype(np.float32)
-    ours, theirs = BatchNormalization(), keras.layers.BatchNormalization()
+    ours = _layers._batch_norm(BatchNorm(0.99), None)
+    theirs = keras.layers.BatchNormalization()
     for training in (True, False):
         assert_allclose(
             ours(x, training=training), theirs(x, training=training), atol=1e-3
@@ -97,7 +98,8 @@ def test_bfloat16_learns_and_keeps_weights_and_output_in_float32(
     net = tiny_cnn(precision="bfloat16", hidden_layer_sizes=16, dropout=0.1)
     assert net.fit(*digits).score(*digits) > 0.9
     computed = {layer.name: layer.output.dtype for layer in net.model_.layers[1:]}
-    assert (computed.pop("scaling"), computed.pop("output")) == ("float32", "float32")
+    ends = "scaling", "output", "temperature", "probabilities"
+    assert {computed.pop(name) for name in ends} == {"float32"}
     assert set(computed.values()) == {"bfloat16"}
     assert {weight.dtype for weight in net.model_.weights} == {"float32"}
     save_model(net, tmp_path / "model")
@@ -107,14 +109,34 @@ def test_bfloat16_learns_and_keeps_weights_and_output_in_float32(
     )
 
 
-def test_kerass_global_precision_changes_nothing(tiny_cnn, digits):
-    net = tiny_cnn(epochs=1, hidden_layer_sizes=16, dropout=0.1)
+@pytest.mark.parametrize(
+    ("setting", "odd"),
+    [
+        ("dtype_policy", "mixed_float16"),
+        ("floatx", "float64"),
+        ("floatx", "float16"),
+        ("image_data_format", "channels_first"),
+    ],
+)
+def test_kerass_global_settings_change_nothing(
+    tiny_cnn, digits, tmp_path, setting, odd
+):
+    net = tiny_cnn(
+        epochs=1, hidden_layer_sizes=16, dropout=0.1, validation_fraction=0.1
+    )
     expected = net.fit(*digits).predict_proba(digits[0])
-    keras.config.set_dtype_policy("mixed_bfloat16")
+    get, put = (getattr(keras.config, way + setting) for way in ("", "set_"))
+    usual = get()
+    put(odd)
     try:
-        assert_array_equal(net.fit(*digits).predict_proba(digits[0]), expected)
+        save_model(net.fit(*digits), tmp_path / "model")
+        assert_array_equal(
+            load_model(tmp_path / "model").predict_proba(digits[0]), expected
+        )
+        assert tiny_cnn(builder=linear_builder).fit(*digits).score(*digits) > 0.85
+        assert getattr(get(), "name", get()) == odd
     finally:
-        keras.config.set_dtype_policy("float32")
+        put(usual)
 
 
 def test_transposed_images_are_refused(tiny_cnn, digits):
@@ -143,8 +165,8 @@ def test_a_callback_can_change_the_rate(tiny_mlp, digits):
 
 
 def test_own_builder_is_seeded_trained_and_pickled(tiny_cnn, digits, monkeypatch):
-    monkeypatch.setattr(linear_builder, "__module__", _backend.__name__)
-    monkeypatch.setattr(_backend, "linear_builder", linear_builder, raising=False)
+    monkeypatch.setattr(linear_builder, "__module__", _bridge.__name__)
+    monkeypatch.setattr(_bridge, "linear_builder", linear_builder, raising=False)
     state = random.getstate()
     first, second = (tiny_cnn(builder=linear_builder).fit(*digits) for _ in "12")
     assert random.getstate() == state

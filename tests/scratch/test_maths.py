@@ -2,27 +2,26 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from skdigits import ScratchNetClassifier
+from skdigits import ScratchCNNClassifier, ScratchNetClassifier
+from skdigits.architecture import Activation, Architecture, Dense, Dropout, MaxPooling
+from skdigits.scratch import _engine, check_gradient
+from skdigits.scratch._learner import Learner
+from skdigits.scratch._team import Share, Team
 from skdigits.scratch.activations import ACTIVATIONS
 from skdigits.scratch.initializers import INITIALIZERS
-from skdigits.scratch.losses import LOSSES
+from skdigits.scratch.layers import Context, dropout, max_pooling
+from skdigits.scratch.losses import LOSSES, softmax
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Adam
+from skdigits.training._muon import orthogonalize
+from skdigits.training._rows import Rows
 
 
-def problem(hidden, activation, seed, dropout=0.0):
-    rng = np.random.default_rng(seed)
-    net = Network(
-        (5, *hidden, 3),
-        ACTIVATIONS[activation],
-        [dropout] * len(hidden),
-        [0.01] * (len(hidden) + 1),
-        dtype=np.float64,
-    )
-    net.initialize(INITIALIZERS["normal"], rng)
-    return net, rng.normal(size=(7, 5)), rng.dirichlet(np.ones(3), 7)
+def training():
+    return Context({}, share=Share(np.random.default_rng(0)))
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -33,51 +32,26 @@ def problem(hidden, activation, seed, dropout=0.0):
     st.integers(0, 99),
     st.sampled_from([0, 0.3]),
 )
-def test_gradient_matches_finite_differences(activation, loss, hidden, seed, dropout):
-    net, X, Y = problem(hidden, activation, seed, dropout)
-
-    def forward():
-        return net.forward(X, np.random.default_rng(0))
-
-    def objective():
-        return LOSSES[loss].value(forward()[0], Y).mean() + net.penalty()
-
-    z, a, slopes = forward()
-    net.backward(LOSSES[loss].delta(z, Y) / len(X), a, slopes)
-    numerical = []
-    for i in range(len(net.parameters)):
-        net.parameters[i] += 1e-6
-        above = objective()
-        net.parameters[i] -= 2e-6
-        numerical.append((above - objective()) / 2e-6)
-        net.parameters[i] += 1e-6
-    assert_allclose(net.gradient, numerical, atol=1e-7)
+def test_gradient_matches_finite_differences(activation, loss, hidden, seed, rate):
+    blocks = [
+        (Dense(n, alpha=0.01), Activation(activation), Dropout(rate)) for n in hidden
+    ]
+    layers = [layer for block in blocks for layer in block]
+    assert check_gradient(layers, loss=loss, random_state=seed) < 1e-4
 
 
-def test_gradient_matches_tensorflow():
-    from skdigits.keras_nets._runtime import tf
-
-    net, X, Y = problem((6, 4), "leaky_relu", 0)
-    z, a, slopes = net.forward(X)
-    net.backward(LOSSES["cross_entropy"].delta(z, Y) / len(X), a, slopes)
-    W, b = [tf.Variable(W) for W in net.W], [tf.Variable(b) for b in net.b]
-    with tf.GradientTape() as tape:
-        hidden = tf.nn.leaky_relu(
-            tf.nn.leaky_relu(X @ W[0] + b[0], 0.01) @ W[1] + b[1], 0.01
-        )
-        losses = tf.nn.softmax_cross_entropy_with_logits(Y, hidden @ W[2] + b[2])
-        loss = tf.reduce_mean(losses) + 0.01 * sum(tf.reduce_sum(w**2) for w in W)
-    for ours, theirs in zip(net.dW + net.db, tape.gradient(loss, W + b), strict=True):
-        assert_allclose(ours, theirs, atol=1e-7)
+def test_pooling_gives_a_tied_window_one_derivative():
+    y, backward = max_pooling(MaxPooling(2), np.ones((3, 2, 1, 1)), training())
+    assert backward(5 * y).squeeze().tolist() == [[5, 0], [0, 0], [0, 0]]
 
 
-@pytest.mark.parametrize("loss", LOSSES.values())
 @given(st.lists(st.floats(-1e30, 1e30), min_size=2, max_size=6))
-def test_outputs_stay_probabilities_at_any_size(loss, values):
+def test_outputs_stay_probabilities_at_any_size(values):
+    z = np.array([values], dtype=np.float32)
     with np.errstate(over="raise", invalid="raise"):
-        proba = loss.probabilities(np.array([values], dtype=np.float32))
-    assert proba.sum() == pytest.approx(1, abs=1e-5)
-    assert proba.min() >= 0
+        for proba in (softmax(z), softmax(LOSSES["squared_error"].logits(z))):
+            assert proba.sum() == pytest.approx(1, abs=1e-5)
+            assert proba.min() >= 0
 
 
 @pytest.mark.parametrize(
@@ -85,25 +59,65 @@ def test_outputs_stay_probabilities_at_any_size(loss, values):
     [("he", (0.05, 0)), ("glorot", (0.0408, 0)), ("normal", (1, 1))],
 )
 def test_initial_spreads(init, spreads):
-    net = Network((800, 400), ACTIVATIONS["relu"], [], [0])
+    net = Network(Architecture.of((800,), [], 400))
     net.initialize(INITIALIZERS[init], np.random.default_rng(0))
-    assert (net.W[0].std(), net.b[0].std()) == pytest.approx(spreads, rel=0.08)
+    assert [w.std() for w in net.weights.values()] == pytest.approx(spreads, rel=0.08)
 
 
 def test_dropout_keeps_the_expected_output():
-    net, X, _ = problem((5,), "sigmoid", 0, dropout=0.4)
-    dropped = net.forward(X[:1].repeat(20_000, axis=0), np.random.default_rng(0))[1][1]
+    dropped = dropout(Dropout(0.4), np.ones((5, 20_000)), training())[0]
     assert np.mean(dropped == 0) == pytest.approx(0.4, abs=0.01)
-    assert_allclose(dropped.mean(axis=0), net.forward(X[:1])[1][1][0], rtol=0.03)
+    assert_allclose(dropped.mean(axis=1), 1, rtol=0.03)
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 99))
+def test_muon_keeps_a_matrixs_directions_and_evens_out_their_lengths(
+    rows, columns, seed
+):
+    matrix = np.random.default_rng(seed).normal(size=(rows, columns))
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    lengths = np.logspace(0, -1, len(right))
+    inner = left.T @ orthogonalize(left * lengths @ right, 2.0, np) @ right.T
+    assert_allclose(inner, np.diag(np.diag(inner)), atol=1e-9)
+    assert_allclose(np.diag(inner), 2, rtol=0.35)
 
 
 def test_idle_moments_never_turn_subnormal():
-    gradient = np.ones(4, dtype=np.float32)
-    adam = Adam(np.zeros(4, dtype=np.float32), gradient, 0.9)
-    for _ in range(1200):
-        adam.step(0.001)
-        gradient[:] = 0
-        assert not (0 < adam.sums[0, 0] < np.finfo(np.float32).tiny)
+    learner = Learner(
+        Network(Architecture.of((2,), [], 2)), LOSSES["cross_entropy"], Adam()
+    )
+    batch = Rows(np.ones((1, 2)), np.eye(2)[:1], np.ones(1))
+    batches = iter([batch] + [batch._replace(weights=np.zeros(1))] * 1200)
+    for _ in learner.learn(batches, [0.001] * 1200, Team(1), 0):
+        assert not (0 < abs(learner.pieces[0].sums[0, 0]) < np.finfo(np.float32).tiny)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_share_a_batch_and_leave_blas_as_it_was(digits, monkeypatch, threads):
+    monkeypatch.setattr(_engine, "_WORK_PER_THREAD", 1)
+    net = ScratchCNNClassifier(
+        (4, 4), optimizer="sgd", alpha=0.01, batch_size=64, epochs=2, random_state=0
+    )
+    results = []
+    for count in (1, threads, threads):
+        with threadpool_limits(count):
+            before = threadpool_info()
+            results.append(net.fit(*digits).predict_proba(digits[0]))
+            assert threadpool_info() == before
+    assert_allclose(results[0], results[1], atol=2e-3)
+    assert results[0].tobytes() != results[1].tobytes()
+    assert_array_equal(results[1], results[2])
+
+
+def test_an_error_in_one_thread_reaches_the_caller(digits, monkeypatch):
+    class FailsInOne(type(ACTIVATIONS["relu"])):
+        def slope(self, z, a):
+            return 1 / (z.shape[-1] % 2)
+
+    monkeypatch.setattr(_engine, "_WORK_PER_THREAD", 1)
+    net = ScratchCNNClassifier(4, activation=FailsInOne(), batch_size=45)
+    with threadpool_limits(2), pytest.raises(ZeroDivisionError):
+        net.fit(*digits)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +128,8 @@ def test_idle_moments_never_turn_subnormal():
         {"loss": "squared_error"},
         {"optimizer": "sgd"},
         {"optimizer": "rmsprop"},
+        {"optimizer": "muon"},
+        {"batch_norm": "after_activation"},
     ],
     ids=str,
 )
@@ -131,7 +147,9 @@ X, y = load_digits(return_X_y=True)
 model = skdigits.make_model("scratch_augmented", epochs=1).fit(X, y)
 skdigits.save_model(model, sys.argv[1])
 skdigits.load_model(sys.argv[1]).predict(X)
-skdigits.compare_models(["scratch"], X, y, cv=2)
+skdigits.compare_models(["scratch", "scratch_cnn_fast"], X[:300], y[:300], cv=2)
+skdigits.make_model("cnn").steps[0][1].summary()
+skdigits.load_pretrained().predict(X[:2].reshape(2, 8, 8))
 print({"tensorflow", "keras"} & set(sys.modules))
 """
     assert python(code, tmp_path / "model") == "set()"

@@ -26,7 +26,7 @@ def test_sampling_agrees_with_scipy(shape, seed):
     rng = np.random.default_rng(seed)
     images = rng.random((3, *shape), dtype=np.float32)
     y, x = rng.uniform(-3, 12, (2, 3, shape[0] * shape[1])).astype(np.float32)
-    ours = sample_bilinear(images.reshape(3, -1), shape, y, x).reshape(3, -1, shape[2])
+    ours = sample_bilinear(images, y, x)
     for i, c in np.ndindex(3, shape[2]):
         plane = images[i, ..., c]
         theirs = ndimage.map_coordinates(plane, [y[i], x[i]], order=1, mode="nearest")
@@ -67,3 +67,16 @@ def test_elastic_distortion_is_smooth_and_has_its_stated_spread():
 def test_bad_range_is_named():
     with pytest.raises(ValueError, match="'zoom' parameter"):
         Augmentation(zoom=2).apply(np.zeros((1, 4)))
+
+
+def test_images_that_share_a_draw_move_alike_and_keep_their_places():
+    images = np.random.default_rng(0).random((1, 9, 9)) * np.arange(1, 8)[:, None, None]
+    warped = Augmentation(shared_by=3).apply(images, random_state=0)
+    unit = warped / np.arange(1, 8)[:, None, None]
+    same = [np.allclose(unit[i], unit[i + 1], atol=1e-5) for i in range(6)]
+    assert same == [True, True, False, True, True, False]
+
+
+def test_channels_first_images_come_back_that_way():
+    images = np.random.default_rng(0).random((2, 3, 7, 6))
+    assert_allclose(only().apply(images), images, atol=1e-6)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skdigits.training._images import PixelStatistics
+from skdigits.training._pixels import PixelStatistics
 from skdigits.training._rows import Rows, validation_mask
 from skdigits.training._schedules import rate_factors
 from skdigits.training._stage import Stage
@@ -23,8 +23,8 @@ def test_split_takes_its_share_of_each_class_and_leaves_some(counts, fraction):
 def test_an_epoch_visits_each_row_once_in_even_batches(n_rows, batch_size):
     X = np.repeat(np.arange(n_rows, dtype=np.float32)[:, None], 784, axis=1)
     rows = Rows(X, X[:, :2], X[:, 0])
-    stage = Stage(range(1), batch_size, 0.1, "linear", 0.1, None, None, 0)
-    batches = [b.take(s) for b, steps in stage.blocks(rows, 0) for s, _ in steps]
+    stage = Stage(range(1), batch_size, 0.1, "linear", 0.1)
+    batches = list(stage.batches(rows, 0))
     sizes = [len(batch.X) for batch in batches]
     assert max(sizes) <= min(batch_size, min(sizes) + 1)
     assert sorted(np.concatenate([b.weights for b in batches])) == list(range(n_rows))

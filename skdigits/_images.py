@@ -1,0 +1,110 @@
+"""The geometry of rows of pixels."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+#: Height, width and channels.
+ImageShape = tuple[int, int, int]
+
+#: The values that stand for full ink, on the scales that pixels usually come in.
+WHITES = (1, 16, 255, 4095, 65535)
+
+# A megabyte of float32 stays in the cache between one pass over it and the next.
+_PIXELS_PER_CHUNK = 2**18
+_MOST_CHANNELS = 4
+
+
+def square_side(count: int) -> int:
+    """Return the side of a square of ``count`` pixels, or 0 if they make none."""
+    side = math.isqrt(max(count, 0))
+    return side if side * side == count else 0
+
+
+def is_square(count: int) -> bool:
+    """Whether ``count`` pixels make a square image."""
+    return square_side(count) > 0
+
+
+def size_difference(n_pixels: int, n_trained: int) -> str | None:
+    """Say how images differ in size from the training images, if they do."""
+    own, trained = (
+        f"{side}x{side}" if (side := square_side(n)) else f"{n} pixels"
+        for n in (n_pixels, n_trained)
+    )
+    return (
+        None
+        if own == trained
+        else f"images of {own}, but the model was trained on {trained}"
+    )
+
+
+def white_above(value: float) -> float:
+    """Return the least of the usual whites that ``value`` does not exceed."""
+    return next((white for white in WHITES if value <= white), value)
+
+
+def rows_per_chunk(n_columns: int) -> int:
+    """Return how many rows of this width are worked on at a time."""
+    return max(1, _PIXELS_PER_CHUNK // n_columns)
+
+
+def dense_rows(X: Any) -> np.ndarray:
+    """Return a few rows as an array, if they are sparse."""
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def chunks(X: Any, size: int | None = None) -> Iterator[np.ndarray]:
+    """Yield the rows of ``X`` as arrays, a bounded number at a time."""
+    size = size or rows_per_chunk(X.shape[1])
+    for start in range(0, X.shape[0], size):
+        yield dense_rows(X[start : start + size])
+
+
+def is_channels_first(shape: Sequence[int]) -> bool:
+    """Whether a stack of images is ``(n, c, h, w)``, as PyTorch keeps them."""
+    return len(shape) == 4 and shape[1] <= _MOST_CHANNELS < min(shape[2:])
+
+
+def flatten(X: Any) -> tuple[Any, ImageShape | None]:
+    """Turn a stack of images into rows, and return the images' shape too.
+
+    Anything else comes back as it is, with ``None`` for a shape.
+    """
+    if isinstance(X, list | tuple) and X and np.ndim(X[0]) >= 2:
+        X = np.asarray(X)
+    if getattr(X, "ndim", 2) not in (3, 4):
+        return X, None
+    images = np.asarray(X)
+    if is_channels_first(images.shape):
+        images = np.moveaxis(images, 1, 3)
+    height, width, channels = (*images.shape[1:], 1)[:3]
+    rows = images.reshape(len(images), height * width * channels)
+    return rows, (height, width, channels)
+
+
+def resolve_image_shape(requested: Sequence[int] | None, n_columns: int) -> ImageShape:
+    """Work out the shape of the images that rows of ``n_columns`` hold.
+
+    >>> resolve_image_shape(None, 784), resolve_image_shape((1, -1), 5)
+    ((28, 28, 1), (1, 5, 1))
+    """
+    if requested is None:
+        if not (side := square_side(n_columns)):
+            raise ValueError(
+                f"X has {n_columns} columns, which is not a square image. If one "
+                "column is the label, drop it; otherwise pass "
+                "image_shape=(height, width)."
+            )
+        return side, side, 1
+    try:
+        height, width, channels = np.empty(n_columns).reshape((*requested, 1)[:3]).shape
+    except ValueError:
+        raise ValueError(
+            f"X has {n_columns} columns, which does not fit "
+            f"image_shape={tuple(requested)}."
+        ) from None
+    return height, width, channels

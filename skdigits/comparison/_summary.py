@@ -1,0 +1,164 @@
+"""From the trials of several models to a table that says how sure it is."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skdigits.comparison import _statistics
+from skdigits.comparison._trials import Trial
+
+Split = tuple[np.ndarray, np.ndarray]
+
+# Scores that count right answers, and so vary at least as accuracy does.
+_COUNTING = re.compile(
+    r"(balanced_)?accuracy|(f1|precision|recall|jaccard)(_\w+)?|matthews.*"
+)
+_FIGURES = ["mean", "std", "low", "high", "train_score", "fit_time", "predict_time"]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The result of :func:`~skdigits.compare_models`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        One row for each model, best first: the ``mean`` and ``std`` of the folds'
+        scores, the mean's 95% interval from ``low`` to ``high``, ``train_score``,
+        ``fit_time`` and ``predict_time`` in seconds per fold, the adjusted
+        ``p_value`` against the best model and whether it ``differs``. A test set
+        adds ``test_score``, ``test_p_value`` and ``test_differs``. A model that
+        failed has only its ``error``.
+    scores : DataFrame of shape (n_folds, n_models)
+        Each fold's score.
+    predictions : DataFrame
+        Out-of-fold predictions, one column for each model, indexed and sorted by
+        row position. A row appears once for each fold that tested it.
+    test_predictions : DataFrame or None
+        Predictions for the test set, after a fit on all rows.
+    """
+
+    table: pd.DataFrame
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+    test_predictions: pd.DataFrame | None
+
+    def __repr__(self) -> str:
+        return self.table.dropna(axis=1, how="all").to_string(
+            float_format="{:.4f}".format
+        )
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the models were tried. ``scoring`` is the scorer's name, if it has one."""
+
+    y: np.ndarray
+    folds: list[Split]
+    y_test: np.ndarray | None
+    scoring: Any
+    grouped: bool
+
+    def summarize(self, trials: dict[str, list[Trial]]) -> Comparison:
+        """Sum up each model's trials: one for each fold, then any on the test set."""
+        k = len(self.folds)
+        done = {
+            n: own for n, own in trials.items() if not any(t.error for t in own[:k])
+        }
+        scores = {
+            name: np.array([t.score for t in own[:k]]) for name, own in done.items()
+        }
+        predicted = {
+            name: np.concatenate([np.asarray(t.predictions) for t in own[:k]])
+            for name, own in done.items()
+        }
+        index = pd.Index(list(trials), name="model")
+        table = pd.DataFrame(np.nan, index=index, columns=_FIGURES)
+        for name, own in done.items():
+            costs = [(t.train_score, t.fit_time, t.predict_time) for t in own[:k]]
+            interval = _statistics.fold_interval(
+                scores[name], self._ratio, self._n_counted
+            )
+            table.loc[name] = [
+                scores[name].mean(),
+                scores[name].std(),
+                *interval,
+                *np.mean(costs, axis=0),
+            ]
+        table = table.sort_values("mean", ascending=False, kind="stable")
+        # "Best" always means the first row, on the test set too.
+        ranked = [name for name in table.index if name in done]
+
+        def add_tests(prefix: str, names: list[str], test: Any) -> None:
+            p_values = pd.Series(_statistics.against_best(names, test), dtype=float)
+            table[f"{prefix}p_value"] = p_values
+            table[f"{prefix}differs"] = table[f"{prefix}p_value"] < _statistics.ALPHA
+
+        add_tests(
+            "",
+            ranked,
+            lambda a, b: self._on_folds(
+                scores[a], scores[b], predicted[a], predicted[b]
+            ),
+        )
+        test_predictions = None
+        if self.y_test is not None:
+            last = {name: own[-1] for name, own in done.items() if not own[-1].error}
+            table["test_score"] = pd.Series(
+                {n: t.score for n, t in last.items()}, dtype=float
+            )
+            test_predictions = pd.DataFrame({n: t.predictions for n, t in last.items()})
+            names = [name for name in ranked if name in last and ranked[0] in last]
+            add_tests("test_", names, lambda a, b: self._on_test_set(last[a], last[b]))
+        errors = {
+            n: next((t.error for t in own if t.error), None)
+            for n, own in trials.items()
+        }
+        table["error"] = pd.Series(errors, dtype=object)
+        predictions = pd.DataFrame(predicted, index=pd.Index(self._tested, name="row"))
+        return Comparison(
+            table,
+            pd.DataFrame(scores).rename_axis("fold"),
+            predictions.sort_index(kind="stable"),
+            test_predictions,
+        )
+
+    @property
+    def _tested(self) -> np.ndarray:
+        return np.concatenate([test for _, test in self.folds])
+
+    @property
+    def _ratio(self) -> float:
+        return len(self._tested) / sum(len(train) for train, _ in self.folds)
+
+    @property
+    def _n_counted(self) -> int | None:
+        """The number of images that were tested, if the score counts right answers."""
+        counts = isinstance(self.scoring, str) and _COUNTING.fullmatch(self.scoring)
+        return len(np.unique(self._tested)) if counts else None
+
+    def _on_folds(self, a: np.ndarray, b: np.ndarray, *predicted: np.ndarray) -> float:
+        if (n_rows := self._n_counted) is None:
+            return _statistics.corrected_t_test(a, b, self._ratio)
+        a_right, b_right = (
+            np.asarray(own == self.y[self._tested]) for own in predicted
+        )
+        once_each = n_rows == len(a_right) and len(a) > 1
+        if self.scoring == "accuracy" and once_each and not self.grouped:
+            return _statistics.out_of_fold_test(a_right, b_right, a - b)
+        least = _statistics.image_variance(a_right, b_right, n_rows)
+        return _statistics.corrected_t_test(a, b, self._ratio, least)
+
+    def _on_test_set(self, a: Trial, b: Trial) -> float:
+        a_right, b_right = (np.asarray(t.predictions == self.y_test) for t in (a, b))
+        if self.scoring == "accuracy":
+            return _statistics.mcnemar_test(a_right, b_right)
+        least = (
+            _statistics.image_variance(a_right, b_right, len(a_right))
+            if self._n_counted
+            else 0.0
+        )
+        return _statistics.corrected_t_test(a.block_scores, b.block_scores, 0.0, least)

@@ -1,0 +1,13 @@
+"""The classifiers: scikit-learn's contract, with the arithmetic left to an engine."""
+
+from skdigits.estimators._averaging import AveragingClassifier
+from skdigits.estimators._keras import KerasCNNClassifier, KerasMLPClassifier
+from skdigits.estimators._scratch import ScratchCNNClassifier, ScratchNetClassifier
+
+__all__ = [
+    "AveragingClassifier",
+    "KerasCNNClassifier",
+    "KerasMLPClassifier",
+    "ScratchCNNClassifier",
+    "ScratchNetClassifier",
+]

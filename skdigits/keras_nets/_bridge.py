@@ -1,0 +1,173 @@
+"""scikeras's classifier, fed with the batches that both engines share."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from skdigits._images import dense_rows
+from skdigits.keras_nets._runtime import keras, tf
+from skdigits.training._observers import Observer
+from skdigits.training._rows import Rows
+from skdigits.training._stage import Stage
+
+# isort: split
+# scikeras imports Keras, which the runtime module has to set up first.
+from scikeras.wrappers import KerasClassifier
+
+
+class Encoder:
+    """What scikeras expects of an encoder, around one function."""
+
+    def __init__(self, transform: Callable[[Any], Any]) -> None:
+        self.transform = transform
+
+    def fit(self, _: Any) -> Self:
+        return self
+
+
+class BatchingClassifier(KerasClassifier):
+    """Its encoders turn the arrays that scikeras takes into a stream of batches.
+
+    Left to batch arrays itself, Keras shuffles them the same way for every seed, copies
+    them into a new pipeline each epoch, and cannot distort them.
+    """
+
+    feed: "Feed"
+
+    @property
+    def target_encoder(self) -> Encoder:
+        # scikeras's own would renumber the labels of a batch that lacks a class.
+        return Encoder(lambda Y: self.feed.take_targets(Y))
+
+    @property
+    def feature_encoder(self) -> Encoder:
+        return Encoder(lambda X: self.feed.take_pixels(X))
+
+
+class Feed(keras.callbacks.Callback):
+    """Gives Keras's loop a stage's batches, and tells an observer how it goes."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        stage: Stage,
+        observer: Observer,
+        input_shape: tuple[int, ...],
+        as_numbers: bool,
+    ) -> None:
+        super().__init__()
+        self.rows, self.stage, self.observer = rows, stage, observer
+        self.held: list[Rows] = []
+        self.first_epoch: int | None = None
+        self.pace = Pace()
+        self.input_shape, self.as_numbers = input_shape, as_numbers
+
+    def take_targets(self, Y: np.ndarray) -> None:
+        self.rows = self.rows._replace(Y=Y)
+
+    def take_pixels(self, X: Any) -> Any:
+        self.rows = self.rows._replace(X=X)
+        return self._dataset(self._training_batches).prefetch(2)
+
+    def validation(self, rows: Rows) -> Any:
+        """Return the validation rows in batches, which Keras scores by itself."""
+        # Keras divides the weighted losses by their number.
+        self.held = [rows._replace(weights=rows.weights / rows.weights.mean())]
+        starts = range(0, len(rows.Y), size := self.stage.batch_size)
+        dataset = self._dataset(
+            lambda: (self.held[0].take(slice(i, i + size)) for i in starts)
+        )
+        return dataset.apply(tf.data.experimental.assert_cardinality(len(starts)))
+
+    def let_go(self) -> None:
+        """Drop the data, which TensorFlow's and Keras's cycles would keep alive."""
+        del self.rows, self.held, self.observer, self.stage
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        if self.first_epoch is None:
+            self.first_epoch, self._started = epoch, False
+        self.pace.factors = self.stage.factors(self.rows, epoch)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.pace.restore()
+        if not self._started:
+            self.observer.on_start(float(logs["loss"]))
+            self._started = True
+        self.observer.on_batch()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        usual = [name for name in _USUAL if name in logs]
+        scores = {
+            n: shortest(logs[n]) for n in usual + list(logs) if np.ndim(logs[n]) == 0
+        }
+        logs.update(scores)
+        self.observer.on_epoch(epoch, scores | {"learning_rate": self.pace.mean_rate()})
+        if self.observer.should_stop:
+            self.model.stop_training = True
+
+    def _training_batches(self) -> Iterator[Rows]:
+        # This starts at the first batch, by when a restored backup has named its epoch.
+        stage = self.stage
+        for epoch in range(self.first_epoch or stage.epochs.start, stage.epochs.stop):
+            yield from stage.batches(self.rows, epoch)
+
+    def _dataset(self, batches: Callable[[], Iterator[Rows]]) -> Any:
+        as_numbers, shape = self.as_numbers, self.input_shape
+
+        def generate() -> Iterator[tuple[np.ndarray, ...]]:
+            for X, Y, weights in batches():
+                targets = Y.argmax(axis=1) if as_numbers else Y
+                images = dense_rows(X).reshape(-1, *shape)
+                yield images.astype(np.float32), targets.astype(np.float32), weights
+
+        targets = () if as_numbers else self.rows.Y.shape[1:]
+        specs = tuple(tf.TensorSpec((None, *own)) for own in (shape, targets, ()))
+        return tf.data.Dataset.from_generator(generate, output_signature=specs)
+
+
+_USUAL = ("loss", "accuracy", "val_loss", "val_accuracy")
+
+
+class Pace(keras.callbacks.Callback):
+    """Multiplies the learning rate by the schedule, for the length of each step.
+
+    Between steps the full rate is in place, for other callbacks to read and to change.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.factors = np.ones(1)
+        self._full: np.ndarray | None = None
+        self._rate: Any = None
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        rate = self.model.optimizer.learning_rate
+        # An optimiser that has a schedule of its own has no variable to set.
+        self._rate = rate.value if isinstance(rate, keras.Variable) else None
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if self._rate is not None and self.factors[batch] != 1:
+            self._full = self._rate.numpy()
+            self._rate.assign(
+                self._full * np.float32(self.factors[batch]), read_value=False
+            )
+
+    def restore(self) -> None:
+        if self._full is not None:
+            self._rate.assign(self._full, read_value=False)
+            self._full = None
+
+    def mean_rate(self) -> float:
+        rate = read_rate(self.model.optimizer)
+        return rate if self._rate is None else rate * float(self.factors.mean())
+
+
+def read_rate(optimizer: Any) -> float:
+    """Return an optimiser's present rate."""
+    return shortest(optimizer.learning_rate.numpy())
+
+
+def shortest(value: Any) -> float:
+    """Return a float32 by way of its shortest decimal form, so that 0.01 is 0.01."""
+    return float(str(np.float32(value)))

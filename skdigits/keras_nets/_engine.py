@@ -1,0 +1,178 @@
+"""Trains a Keras model through scikeras, and runs it."""
+
+import gc
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from skdigits._images import chunks
+from skdigits.keras_nets._bridge import BatchingClassifier, Feed, read_rate
+from skdigits.keras_nets._model import Models, compile_parameters
+from skdigits.keras_nets._runtime import keras, standard_settings, tf
+from skdigits.training._engine import Blueprint, Engine, Weights
+from skdigits.training._observers import Observer
+from skdigits.training._rows import Rows
+from skdigits.training._stage import Stage
+
+# Keras models and traced graphs are cycles of references, which Python is slow to
+# collect, as it cannot see their size. A full collection costs a third of a small fit.
+_collect_now = itertools.cycle([False, False, False, True])
+
+
+class KerasEngine(Engine):
+    """Holds a scikeras classifier for the length of each stage."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint)
+        if next(_collect_now):
+            gc.collect()
+        #: The user's callbacks for the next stage.
+        self.callbacks: Sequence[Any] = ()
+        #: The estimator's list of callbacks, and the copies of them that run.
+        self.copied_callbacks: tuple[Any, list[Any]] = None, []
+        self._build()
+
+    @standard_settings()
+    def _build(self) -> None:
+        self._views: dict[Any, Any] = {}
+        self._models: Models | None = None
+        n_pixels = int(np.prod(self.blueprint.architecture.input_shape))
+        self._wrapper().initialize(np.zeros((2, n_pixels)), np.eye(2))
+        #: The rate of an optimiser that the user made, or ``None`` for a named one.
+        self.own_rate = (
+            read_rate(self.models.trainer.optimizer)
+            if self.models.has_own_optimizer
+            else None
+        )
+
+    def _wrapper(self, **parameters: Any) -> BatchingClassifier:
+        def build(compile_kwargs: dict[str, Any]) -> Any:
+            self._models = self._models or Models(self.blueprint, compile_kwargs)
+            return self._models.trainer
+
+        if self._models is None:
+            parameters |= compile_parameters(self.blueprint.settings)
+        # No random_state: scikeras would seed the whole process with it.
+        return BatchingClassifier(build, verbose=0, shuffle=False, **parameters)
+
+    @property
+    def models(self) -> Models:
+        assert self._models is not None
+        return self._models
+
+    @property
+    def has_own_schedule(self) -> bool:
+        return not isinstance(
+            self.models.trainer.optimizer.learning_rate, keras.Variable
+        )
+
+    @standard_settings()
+    def learn(
+        self, rows: Rows, validation: Rows | None, stage: Stage, observer: Observer
+    ) -> None:
+        model = self.models.trainer
+        if not self.has_own_schedule:
+            model.optimizer.learning_rate = stage.learning_rate
+        feed = Feed(
+            rows,
+            stage,
+            observer,
+            model.input_shape[1:],
+            self.models.wants_class_numbers,
+        )
+        wrapper = self._wrapper(callbacks=[feed, *self.callbacks, feed.pace])
+        wrapper.feed = feed
+        try:
+            wrapper.fit(
+                rows.X,
+                rows.Y,
+                epochs=len(stage.epochs),
+                initial_epoch=stage.epochs.start,
+                steps_per_epoch=stage.n_batches(rows),
+                validation_data=validation and feed.validation(validation),
+            )
+        finally:
+            feed.pace.restore()
+            feed.let_go()
+            self.callbacks = ()
+        if feed.first_epoch != stage.epochs.start:
+            # A model that a backup has restored would start every later fit there too.
+            state = self.get_weights(with_state=True)
+            self._build()
+            self.set_weights(state)
+
+    def run(self, X: Any, *, hidden: bool = False) -> np.ndarray:
+        graph = self._view(
+            hidden,
+            lambda: _trace(self.models.hidden() if hidden else self.models.logits()),
+        )
+        return np.concatenate([_in_fixed_order(graph, chunk) for chunk in chunks(X)])
+
+    def plain_model(self, temperature: float) -> Any:
+        """Return the Keras model from pixels to calibrated probabilities."""
+        return self._view(
+            ("model", temperature), lambda: self.models.calibrated(temperature)
+        )
+
+    def get_weights(self, *, with_state: bool = False) -> Weights:
+        return {
+            name: np.array(v.numpy()) for name, v in self._variables(with_state).items()
+        }
+
+    def set_weights(self, weights: Weights) -> None:
+        for name, variable in self._variables("state 0" in weights).items():
+            variable.assign(weights[name])
+
+    def _variables(self, with_state: bool) -> dict[str, Any]:
+        model = self.models.trainer
+        if self.models.body is None:
+            named = {f"{a.name}/{w.name}": w for a in model.layers for w in a.weights}
+        else:
+            named = {f"builder/{i}": w for i, w in enumerate(model.weights)}
+        # The dropout layers' seeds, and the optimiser's step count and running sums.
+        weights = set(map(id, model.weights))
+        seeds = [v for a in model.layers for v in a.variables if id(v) not in weights]
+        state = [*seeds, *model.optimizer.variables] if with_state else []
+        return named | {f"state {i}": variable for i, variable in enumerate(state)}
+
+    def _view(self, key: Any, make: Callable[[], Any]) -> Any:
+        if key not in self._views:
+            with standard_settings():
+                self._views[key] = make()
+        return self._views[key]
+
+
+def _trace(model: Any) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the model on flat rows, as one graph for all batch sizes."""
+
+    def run(X: Any) -> Any:
+        images = tf.reshape(X, (-1, *model.input_shape[1:]))
+        return tf.cast(model(images, training=False), tf.float32)
+
+    spec = tf.TensorSpec((None, None), tf.float32)
+    graph = tf.function(run, autograph=False).get_concrete_function(spec)
+
+    def call(X: np.ndarray) -> np.ndarray:
+        # oneDNN's convolution takes twenty times as long for one image as for two.
+        rows = X.repeat(2, axis=0) if len(X) == 1 else X
+        return graph(tf.constant(rows.astype(np.float32, copy=False))).numpy()[: len(X)]
+
+    return call
+
+
+def _in_fixed_order(
+    run: Callable[[np.ndarray], np.ndarray], X: np.ndarray
+) -> np.ndarray:
+    """Return ``run(X)``, without the order of the rows showing in the result.
+
+    In float32, a row's last bits depend on its place in the batch. So the rows run in
+    the order of their bytes, and equal ones run once.
+    """
+    if len(X) == 1:
+        return run(X)
+    X = np.ascontiguousarray(X)
+    keys = X.view(np.dtype((np.void, X[0].nbytes))).ravel()
+    _, distinct, original = np.unique(keys, return_index=True, return_inverse=True)
+    return run(X[distinct])[original]

@@ -1,0 +1,225 @@
+"""Translating a fitted model into an ONNX graph."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skdigits import architecture
+from skdigits._files import StrPath, atomic_write
+from skdigits._parts import steps_of
+from skdigits._version import __version__
+from skdigits.estimators._base import NetworkClassifier
+
+# Old enough for every runtime in use, and new enough for every operation here.
+_OPSET, _IR_VERSION = 17, 8
+
+
+def export_onnx(model: Any, path: StrPath) -> None:
+    """Write a fitted model as an ONNX file, which runs without Python.
+
+    The graph's input, ``pixels``, takes float32 rows of raw pixels. Its output,
+    ``probabilities``, has a column for each class; the metadata lists the ``classes``.
+    It needs the ``onnx`` extra.
+
+    Parameters
+    ----------
+    model : estimator
+        One of our classifiers or a model of the catalogue; or a Pipeline, search or
+        soft vote of those, scalers, ``PCA`` and ``LogisticRegression``.
+    path : str or path
+        Where to write. An earlier file stays whole until the new one is complete.
+
+    Raises
+    ------
+    ValueError
+        If a part, such as a builder or a layer of your own, has no translation.
+    """
+    try:
+        import onnx
+    except ImportError as error:
+        raise ImportError(
+            "Exporting needs ONNX. Install it: pip install onnx"
+        ) from error
+    from onnx import TensorProto, helper, numpy_helper
+
+    graph = _Graph()
+    output = graph.model("pixels", model)
+    graph.nodes.append(("Identity", [output], "probabilities", {}))
+    sizes = {
+        "pixels": steps_of(model)[0].n_features_in_,
+        "probabilities": len(model.classes_),
+    }
+    pixels, probabilities = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", size])
+        for name, size in sizes.items()
+    )
+    nodes = [
+        helper.make_node(op, ins, [out], **own) for op, ins, out, own in graph.nodes
+    ]
+    constants = [
+        numpy_helper.from_array(a, name) for name, a in graph.constants.items()
+    ]
+    proto = helper.make_model(
+        helper.make_graph(nodes, "skdigits", [pixels], [probabilities], constants),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="skdigits",
+        producer_version=__version__,
+    )
+    helper.set_model_props(proto, {"classes": json.dumps(model.classes_.tolist())})
+    onnx.checker.check_model(proto)
+    with atomic_write(path) as stream:
+        stream.write(proto.SerializeToString())
+
+
+class _Graph:
+    """Collects operations. A value is the name of an operation's output."""
+
+    def __init__(self) -> None:
+        self.nodes: list[tuple[str, list[str], str, dict[str, Any]]] = []
+        self.constants: dict[str, np.ndarray] = {}
+
+    def __call__(self, op: str, *inputs: Any, **attributes: Any) -> str:
+        names = [own if isinstance(own, str) else self._constant(own) for own in inputs]
+        self.nodes.append((op, names, output := f"{op}_{len(self.nodes)}", attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant_{len(self.constants)}"
+        # A tuple is a shape.
+        self.constants[name] = np.asarray(
+            value, np.int64 if isinstance(value, tuple) else np.float32
+        )
+        return name
+
+    def model(self, x: str, model: Any) -> str:
+        for step in steps_of(model):
+            kind = (
+                "Network"
+                if isinstance(step, NetworkClassifier)
+                else type(step).__name__
+            )
+            if kind == "DigitNormalizer":
+                raise _refusal(kind, "Export model[-1], and give it normalised rows.")
+            if kind not in _STEPS:
+                raise _refusal(kind)
+            check_is_fitted(step)
+            x = _STEPS[kind](self, x, step)
+        return x
+
+
+def _refusal(what: object, advice: str = "") -> ValueError:
+    return ValueError(
+        f"Cannot export {what}, which has no translation to ONNX. {advice}".strip()
+    )
+
+
+def _network(g: _Graph, x: str, net: Any) -> str:
+    settings, network = net._engine.blueprint.settings, net.architecture_
+    if settings.get("builder") is not None:
+        raise _refusal("a builder's model", "Use model_.export(path, format='onnx').")
+    loss, weights = settings.get("loss"), net._engine.get_weights()
+    if hasattr(loss, "logits"):
+        raise _refusal(loss)
+    x = g("Add", g("Mul", x, network.scaling[0]), network.scaling[1])
+    if len(network.input_shape) == 3:  # ONNX keeps the channels first.
+        x = g(
+            "Transpose", g("Reshape", x, (-1, *network.input_shape)), perm=[0, 3, 1, 2]
+        )
+    for layer, shape in zip(network.layers, network.shapes, strict=False):
+        if type(layer) not in _LAYERS:
+            raise _refusal(layer)
+        w = {
+            role: weights[f"{layer.name}/{role}"] for role in layer.weight_shapes(shape)
+        }
+        x = _LAYERS[type(layer)](g, x, layer, w, shape)
+    if loss == "squared_error":
+        x = g("Neg", g("Softplus", g("Neg", x)))
+    return g("Softmax", g("Div", x, net.temperature_))
+
+
+def _convolution(g: _Graph, x: str, layer: Any, w: dict[str, Any], shape: Any) -> str:
+    (top, bottom), (left, right) = layer.margins(shape)
+    kernel, *bias = w.values()
+    pads, strides = [top, left, bottom, right], layer.window[1]
+    return g("Conv", x, kernel.transpose(3, 2, 0, 1), *bias, pads=pads, strides=strides)
+
+
+def _activation(g: _Graph, x: str, layer: Any, *_: Any) -> str:
+    if not isinstance(layer.function, str):
+        raise _refusal(layer)
+    if layer.function == "leaky_relu":
+        return g("LeakyRelu", x, alpha=layer.leak)
+    return g(layer.function.capitalize(), x)
+
+
+def _flatten(g: _Graph, x: str, _: Any, __: Any, shape: Any) -> str:
+    return g("Flatten", g("Transpose", x, perm=[0, 2, 3, 1])) if len(shape) == 3 else x
+
+
+_LAYERS: dict[type, Callable[..., str]] = {
+    architecture.Dense: lambda g, x, _, w, __: g("Gemm", x, *w.values()),
+    architecture.Convolution: _convolution,
+    architecture.MaxPooling: lambda g, x, layer, *_: g(
+        "MaxPool", x, kernel_shape=layer.window, strides=layer.window
+    ),
+    architecture.BatchNorm: lambda g, x, layer, w, _: g(
+        "BatchNormalization", x, *w.values(), epsilon=layer.epsilon
+    ),
+    architecture.Activation: _activation,
+    architecture.Dropout: lambda _, x, *__: x,
+    architecture.Flatten: _flatten,
+}
+
+
+def _min_max(g: _Graph, x: str, scaler: Any) -> str:
+    x = g("Add", g("Mul", x, scaler.scale_), scaler.min_)
+    return g("Clip", x, *scaler.feature_range) if scaler.clip else x
+
+
+def _standard(g: _Graph, x: str, scaler: Any) -> str:
+    x = g("Sub", x, scaler.mean_) if scaler.with_mean else x
+    return g("Div", x, scaler.scale_) if scaler.with_std else x
+
+
+def _pca(g: _Graph, x: str, pca: Any) -> str:
+    matrix = pca.components_.T
+    if pca.whiten:
+        matrix = matrix / np.sqrt(pca.explained_variance_).clip(min=np.finfo(float).eps)
+    return g("MatMul", g("Sub", x, pca.mean_), matrix)
+
+
+def _logistic(g: _Graph, x: str, model: Any) -> str:
+    W, b = model.coef_, model.intercept_
+    if len(W) == 1:  # Two classes share one logit.
+        W, b = np.vstack([0 * W, W]), np.append(0, b)
+    return g("Softmax", g("Gemm", x, W.T, b))
+
+
+def _mean(g: _Graph, x: str, ensemble: Any) -> str:
+    members, shares = ensemble.estimators_, np.ones(len(ensemble.estimators_))
+    if getattr(ensemble, "voting", "soft") != "soft":
+        raise _refusal("a hard vote", "Use voting='soft'.")
+    if getattr(ensemble, "weights", None) is not None:
+        pairs = zip(ensemble.estimators, ensemble.weights, strict=True)
+        shares = np.array([share for (_, own), share in pairs if own != "drop"])
+    for columns in getattr(ensemble, "estimators_features_", ()):
+        if not np.array_equal(columns, range(ensemble.n_features_in_)):
+            raise _refusal("an ensemble whose members see different columns")
+    parts = zip(members, shares / shares.sum(), strict=True)
+    return g("Sum", *(g("Mul", g.model(x, member), share) for member, share in parts))
+
+
+_STEPS: dict[str, Callable[[_Graph, str, Any], str]] = {
+    "Network": _network,
+    "MinMaxScaler": _min_max,
+    "StandardScaler": _standard,
+    "PCA": _pca,
+    "LogisticRegression": _logistic,
+    **dict.fromkeys(
+        ("AveragingClassifier", "BaggingClassifier", "VotingClassifier"), _mean
+    ),
+}

@@ -1,0 +1,151 @@
+"""NumPy, Keras and ONNX make the same of the same list of layers."""
+
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn.decomposition import PCA
+from sklearn.ensemble import VotingClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skdigits import ScratchCNNClassifier, export_onnx, load_pretrained, make_model
+from skdigits.architecture import (
+    Activation,
+    Architecture,
+    BatchNorm,
+    Convolution,
+    Dense,
+    Dropout,
+    Flatten,
+    MaxPooling,
+)
+from skdigits.keras_nets._layers import scaled_input, translate
+from skdigits.keras_nets._runtime import keras, tf
+from skdigits.scratch import check_gradient
+from skdigits.scratch._team import Share
+from skdigits.scratch.initializers import glorot
+from skdigits.scratch.losses import CrossEntropy
+from skdigits.scratch.network import Network
+
+small = st.integers(1, 3)
+alphas = st.sampled_from([0, 0.01])
+anywhere = st.builds(BatchNorm) | st.builds(
+    Activation, st.sampled_from(["relu", "leaky_relu", "sigmoid", "tanh"])
+)
+convolutions = st.builds(
+    Convolution,
+    st.integers(2, 4),
+    st.tuples(st.integers(1, 4), small),
+    st.tuples(small, st.integers(1, 2)),
+    st.sampled_from(["same", "valid"]),
+    st.booleans(),
+    alphas,
+)
+
+
+@st.composite
+def networks(draw):
+    """Draws an input shape, and hidden layers that leave something of it."""
+    shape = start = draw(st.tuples(st.integers(5, 11), st.integers(5, 11), small))
+    layers = []
+    poolings = st.builds(MaxPooling, st.tuples(small, small))
+    for layer in draw(
+        st.lists(convolutions | poolings | anywhere, min_size=1, max_size=6)
+    ):
+        if min(after := layer.output_shape(shape)) > 0:
+            layers, shape = [*layers, layer], after
+    dense = st.builds(Dense, st.integers(2, 6), st.booleans(), alphas)
+    return start, [*layers, Flatten(), *draw(st.lists(dense | anywhere, max_size=3))]
+
+
+@given(networks(), st.integers(0, 99))
+def test_engines_agree_on_logits_and_gradients(drawn, seed):
+    rng, described = np.random.default_rng(seed), Architecture.of(*drawn, 3)
+    network = Network(described)
+    network.initialize(glorot, rng)
+    network.parameters += rng.normal(0, 0.1, len(network.parameters))
+    pixels, scaled = scaled_input(described)
+    model = keras.Model(pixels, translate(described, scaled, 0, "float32"))
+    model.set_weights(list(network.weights.values()))
+    X = rng.normal(size=(16, *drawn[0])).astype(np.float32)
+    Y = rng.dirichlet(np.ones(3), 16).astype(np.float32)
+    assert_allclose(network.forward(network.input(X))[0].T, model(X), atol=1e-4)
+
+    gradient = np.zeros_like(network.parameters)
+    z, tape = network.forward(network.input(X), network.contexts(gradient, Share(rng)))
+    network.backward(CrossEntropy().delta(z.T, Y).T / 16, tape, gradient)
+    with tf.GradientTape() as recorded:
+        logits = model(X, training=True)
+        losses = tf.nn.softmax_cross_entropy_with_logits(Y, logits)
+        loss = tf.reduce_mean(losses) + sum(model.losses)
+    assert_allclose(z.T, logits, atol=1e-3)
+    ours = network.views(gradient)
+    theirs = recorded.gradient(loss, model.trainable_weights)
+    for name, own in zip(
+        filter(ours.__contains__, network.weights), theirs, strict=True
+    ):
+        assert_allclose(ours[name], own, rtol=2e-3, atol=2e-4, err_msg=name)
+    for own, other in zip(network.weights.values(), model.get_weights(), strict=True):
+        assert_allclose(own, other, rtol=0.02, atol=1e-4)
+
+
+@given(networks(), st.integers(0, 99))
+def test_any_list_passes_the_gradient_check(drawn, seed):
+    assert check_gradient(drawn[1], drawn[0], random_state=seed) < 1e-4
+
+
+@pytest.fixture(scope="module")
+def through_onnx(tmp_path_factory):
+    path = tmp_path_factory.mktemp("onnx") / "model.onnx"
+
+    def check(model, X):
+        export_onnx(model, path)
+        session = onnxruntime.InferenceSession(path)
+        proba = session.run(None, {"pixels": X.astype(np.float32)})[-1]
+        classes = session.get_modelmeta().custom_metadata_map["classes"]
+        assert json.loads(classes) == model.classes_.tolist()
+        return abs(proba - model.predict_proba(X)).max()
+
+    return check
+
+
+@settings(max_examples=15)
+@given(networks())
+def test_onnx_agrees_on_any_list(through_onnx, drawn):
+    X = np.random.default_rng(0).random((20, *drawn[0])) * 255
+    net = ScratchCNNClassifier(
+        layers=[*drawn[1], Dropout(0.1)], epochs=2, random_state=0
+    )
+    assert through_onnx(net.fit(X, np.arange(20) % 3), X.reshape(20, -1)) < 1e-4
+
+
+def test_onnx_takes_each_classifier(through_onnx, tiny, digits):
+    assert through_onnx(tiny().fit(*digits), digits[0]) < 1e-4
+
+
+@pytest.mark.parametrize("name", ["logistic", "scratch_classic", "cnn_best"])
+@pytest.mark.parametrize("n_classes", [2, 10])
+def test_onnx_takes_catalogue_models(through_onnx, digits, name, n_classes):
+    model = make_model(name, **{} if name == "logistic" else {"epochs": 1})
+    model.fit(digits[0][:200], digits[1][:200] % n_classes)
+    assert through_onnx(model, digits[0]) < 1e-4
+
+
+def test_onnx_takes_a_vote_of_pipelines(through_onnx, tiny_scratch, digits):
+    reduced = make_pipeline(StandardScaler(), PCA(9, whiten=True), tiny_scratch())
+    members = [("a", reduced), ("b", tiny_scratch())]
+    vote = VotingClassifier(members, voting="soft", weights=[1, 3])
+    assert through_onnx(vote.fit(*digits), digits[0]) < 1e-4
+
+
+def test_onnx_takes_the_shipped_network_but_not_its_normaliser(through_onnx, write):
+    model = load_pretrained()
+    rows = model[0].transform([write(digit) for digit in range(10)])
+    assert through_onnx(model[-1], rows) < 1e-4
+    with pytest.raises(ValueError, match=r"Export model\[-1\]"):
+        through_onnx(model, rows)
