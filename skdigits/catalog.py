@@ -69,75 +69,78 @@ _CNN_NORM16 = _but(_CNN_AUGMENTED, batch_norm="after_activation")
 _CNN_NORM32 = _but(_CNN_NORM16, filters=(32, 32, 32))
 _CNN_ADAM = _but(_CNN_NORM32, optimizer="adam", batch_size=64)
 
-_CNN = KerasCNNClassifier(
-    (32, 48, 64),
-    hidden_layer_sizes=(256,),
-    learning_rate=0.006,
-    augmentation=Augmentation(shift=0.07),
-)
-_CNN_MEMBER = _but(
-    _CNN,
-    filters=(32, 48, 64, 96),
-    pool_size=(2, 1, 2),
-    auto_epochs=10,
-    augmentation__shear=5,
-    augmentation__elastic=0.015,
-)
-
-_SCRATCH_CNN_FAST = ScratchCNNClassifier(
-    (16, 48),
-    strides=(2, 1),
-    padding="valid",
-    pool_size=(2, 1),
-    optimizer="muon",
-    learning_rate=0.12,
-    momentum=0.8,
-    warmup=0.1,
-    auto_epochs=2,
-)
+# The tuned models share one way of training, and the CNNs suit either engine.
+_MUON: dict[str, Any] = {
+    "optimizer": "muon",
+    "learning_rate": 0.12,
+    "momentum": 0.8,
+    "warmup": 0.1,
+    "batch_size": 256,
+    "batch_norm": "before_activation",
+}
+_TWO_BLOCKS: dict[str, Any] = _MUON | {
+    "filters": (16, 48),
+    "strides": (2, 1),
+    "padding": "valid",
+    "pool_size": (2, 1),
+    "auto_epochs": 2,
+}
+_THREE_BLOCKS = _TWO_BLOCKS | {
+    "filters": (16, 32, 64),
+    "pool_size": (1, 2, 1),
+    "augmentation": Augmentation(8, 0.05, 0.08, shear=4, elastic=0.015, shared_by=16),
+    "auto_epochs": 6,
+}
+_FOUR_BLOCKS = _THREE_BLOCKS | {
+    "filters": (24, 48, 64, 96),
+    "padding": ("valid", "valid", "same", "valid"),
+    "augmentation": Augmentation(10, 0.06, 0.1, shear=5, elastic=0.02, shared_by=8),
+    "learning_rate": 0.1,
+    "auto_epochs": 12,
+}
+_DENSE = ScratchNetClassifier((192, 128), **_MUON | {"learning_rate": 0.15})
 
 CATALOG = {
     "scratch": Entry(
-        "NumPy network, tuned for speed",
-        ScratchNetClassifier(
-            optimizer="sgd",
-            learning_rate=0.3,
-            warmup=0.3,
-            batch_size=256,
-            auto_epochs=5,
+        "Dense NumPy network, tuned for speed",
+        _but(
+            _DENSE,
+            batch_size=768,
+            auto_epochs=4,
+            augmentation=Augmentation(4, 0.04, 0.04, shared_by=32),
         ),
     ),
     "scratch_augmented": Entry(
-        "Wider NumPy network on distorted images",
-        ScratchNetClassifier(
-            (768, 384),
-            alpha=1e-5,
-            optimizer="sgd",
-            learning_rate=0.3,
-            batch_size=256,
-            auto_epochs=44,
-            augmentation=Augmentation(rotation=8, shift=0.04, shear=5, elastic=0.035),
+        "Wider dense NumPy network on distorted images",
+        _but(
+            _DENSE,
+            hidden_layer_sizes=(512, 384),
+            batch_size=2048,
+            auto_epochs=30,
+            augmentation=Augmentation(
+                8, 0.04, 0.08, shear=5, elastic=0.028, shared_by=16
+            ),
         ),
     ),
-    "scratch_cnn_fast": Entry("NumPy CNN, tuned for speed", _SCRATCH_CNN_FAST),
+    "scratch_cnn_fast": Entry(
+        "Two convolutions in NumPy, tuned for speed",
+        ScratchCNNClassifier(**_TWO_BLOCKS),
+    ),
     "scratch_cnn": Entry(
-        "NumPy CNN on distorted images; recommended", _SCRATCH_CNN_FAST
+        "Three convolutions in NumPy, on distorted images; recommended",
+        ScratchCNNClassifier(**_THREE_BLOCKS),
     ),
     "cnn_fast": Entry(
-        "Two convolutions, tuned for speed",
-        KerasCNNClassifier(
-            (16, 32),
-            strides=(2, 1),
-            pool_size=(1, 2),
-            learning_rate=0.01,
-            batch_size=128,
-            auto_epochs=2,
-        ),
+        "Two convolutions in Keras, tuned for speed",
+        KerasCNNClassifier(**_TWO_BLOCKS | {"batch_size": 400}),
     ),
-    "cnn": Entry("Three convolutions on distorted images; recommended", _CNN),
+    "cnn": Entry(
+        "Three convolutions in Keras, on distorted images",
+        KerasCNNClassifier(**_THREE_BLOCKS),
+    ),
     "cnn_best": Entry(
-        "Five networks of four convolutions, averaged",
-        AveragingClassifier(_CNN_MEMBER, 5),
+        "Five NumPy networks of four convolutions, averaged",
+        AveragingClassifier(ScratchCNNClassifier(**_FOUR_BLOCKS), 5),
     ),
     "logistic": Entry(
         "Reference: multinomial logistic regression",

@@ -78,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("data", type=Path, nargs="?", help=f"{_DATA} (default: scikit-learn's digits)")
     add(
         "--models",
-        default="logistic,scratch,dense,cnn_fast",
+        default="logistic,scratch,scratch_cnn_fast,cnn_fast",
         metavar="A,B",
         help="names from the catalogue (default: %(default)s)",
     )
@@ -101,9 +101,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("data", type=Path, help=_DATA)
     add(
         "--model",
-        default="cnn",
+        default="scratch_cnn",
         metavar="NAME",
-        help="from the catalogue, or 'pretrained' to fine-tune (default: cnn)",
+        help="from the catalogue, or 'pretrained' to fine-tune (default: %(default)s)",
     )
     add(
         "--out",

@@ -30,6 +30,7 @@ from skdigits.estimators._parameters import (
     values_of,
 )
 from skdigits.training._augmentation import Augmentation
+from skdigits.training._calibration import Calibration
 from skdigits.training._engine import Blueprint, Engine
 from skdigits.training._observers import History
 from skdigits.training._pixels import PixelStatistics
@@ -48,7 +49,7 @@ class NetworkClassifier(
     classes_: np.ndarray
     image_shape_: ImageShape | None
     pixel_statistics_: PixelStatistics
-    temperature_: float
+    calibration_: Calibration
     history_: History
     best_epoch_: int | None
     _engine: Engine
@@ -270,7 +271,8 @@ class NetworkClassifier(
         return self.classes_
 
     def _logits(self, X: Any) -> np.ndarray:
-        return self._run(X) / self.temperature_
+        logits = self._run(X)
+        return self.calibration_.apply(logits)
 
     def _run(self, X: Any, hidden: bool = False) -> np.ndarray:
         check_is_fitted(self)

@@ -12,7 +12,7 @@ from skdigits._images import ImageShape, resolve_image_shape
 from skdigits.estimators._inputs import first_rows, later_rows
 from skdigits.estimators._parameters import check_parameters
 from skdigits.training import _observers
-from skdigits.training._calibration import Calibration, withhold
+from skdigits.training._calibration import Calibration, Calibrator, withhold
 from skdigits.training._distortion import check_is_image, distortion_for
 from skdigits.training._pixels import PixelStatistics
 from skdigits.training._rows import Rows, make_rows, validation_mask
@@ -236,7 +236,7 @@ class Fit:
         stopping = _observers.EarlyStopping(
             engine.get_weights, engine.set_weights, net.patience
         )
-        calibration = Calibration(
+        calibrator = Calibrator(
             engine.run, stage, rows, validation, net.label_smoothing
         )
         observers: list[_observers.Observer] = [_observers.Recorder(net.history_)]
@@ -244,7 +244,7 @@ class Fit:
             observers.append(stopping)
         observers.append(_observers.Sanity(stage, rows, engine.get_weights))
         if net._is_calibrated:
-            observers.append(calibration)
+            observers.append(calibrator)
         with ExitStack() as stack:
             if net.verbose:
                 from tqdm import tqdm
@@ -257,7 +257,7 @@ class Fit:
             observer = _observers.Together(observers)
             engine.learn(rows, validation, stage, observer)
         observer.on_end()
-        net.temperature_ = calibration.temperature or 1.0
+        net.calibration_ = calibrator.calibration or Calibration()
         return stopping.best_epoch
 
 

@@ -156,7 +156,7 @@ class KerasNetworkClassifier(NetworkClassifier):
 
     @property
     def model_(self) -> Any:
-        return self._keras_engine.plain_model(self.temperature_)
+        return self._keras_engine.plain_model(self.calibration_)
 
     @property
     def callbacks_(self) -> list[Any]:

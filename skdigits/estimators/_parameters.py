@@ -361,8 +361,8 @@ classes_ : ndarray of shape (n_classes,)
     The labels, sorted.
 architecture_ : Architecture
     The list of layers, with the input's shape and scaling.
-temperature_ : float
-    What the logits are divided by, so that the probabilities are calibrated.
+calibration_ : named tuple
+    The ``temperature`` and the ``bend`` that calibrate the output layer's logits.
 history_ : dict of lists
     Each epoch's ``loss``, ``accuracy``, mean ``learning_rate`` and ``seconds``;
     with validation also ``val_loss`` and ``val_accuracy``.

@@ -11,6 +11,7 @@ from skdigits._images import chunks
 from skdigits.keras_nets._bridge import BatchingClassifier, Feed, read_rate
 from skdigits.keras_nets._model import Models, compile_parameters
 from skdigits.keras_nets._runtime import keras, standard_settings, tf
+from skdigits.training._calibration import Calibration
 from skdigits.training._engine import Blueprint, Engine, Weights
 from skdigits.training._observers import Observer
 from skdigits.training._rows import Rows
@@ -110,10 +111,10 @@ class KerasEngine(Engine):
         )
         return np.concatenate([_in_fixed_order(graph, chunk) for chunk in chunks(X)])
 
-    def plain_model(self, temperature: float) -> Any:
+    def plain_model(self, calibration: Calibration) -> Any:
         """Return the Keras model from pixels to calibrated probabilities."""
         return self._view(
-            ("model", temperature), lambda: self.models.calibrated(temperature)
+            ("model", calibration), lambda: self.models.calibrated(calibration)
         )
 
     def get_weights(self, *, with_state: bool = False) -> Weights:

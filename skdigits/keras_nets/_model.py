@@ -13,6 +13,7 @@ from skdigits.keras_nets._layers import (
 )
 from skdigits.keras_nets._optimizers import FusedOptimizer, stock_optimizer
 from skdigits.keras_nets._runtime import keras
+from skdigits.training._calibration import Calibration
 from skdigits.training._engine import Blueprint
 
 
@@ -88,14 +89,13 @@ class Models:
         features = up_to_last_weights(self.body)(self._scaled)
         return self._model(keras.layers.Flatten(dtype="float32")(features))
 
-    def calibrated(self, temperature: float) -> Any:
+    def calibrated(self, calibration: Calibration) -> Any:
         """Return the model from pixels to calibrated probabilities."""
-        if temperature == 1:
+        if calibration == Calibration():
             return self.trainer
-        cool = keras.layers.Rescaling(
-            1 / temperature, name="temperature", dtype="float32"
-        )
-        return self._compile(self._model(_softmax(cool(self._logits))))
+        z = self._logits
+        bent = z + calibration.bend * keras.ops.softmax(z)
+        return self._compile(self._model(_softmax(bent / calibration.temperature)))
 
     def _model(self, output: Any) -> Any:
         return keras.Model(self.pixels, output, name="skdigits", dtype="float32")

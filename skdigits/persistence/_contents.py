@@ -10,7 +10,6 @@ _NETWORK = (
     "history_",
     "best_epoch_",
     "image_shape_",
-    "temperature_",
 )
 _RANGE = ("data_min_", "data_max_", "data_range_", "n_samples_seen_")
 _VARIANCES = ("explained_variance_", "explained_variance_ratio_", "noise_variance_")

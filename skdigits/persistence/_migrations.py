@@ -9,7 +9,7 @@ _UNSAID = {"padding": "same", "batch_norm": None, "batch_norm_momentum": 0.9}
 _ENGINE = ("label_smoothing", "optimizer", "momentum", "loss", "init", "precision")
 
 
-def network_from_version_1(network: dict[str, Any], fitted: dict[str, Any]) -> None:
+def network_from_version_1(network: dict[str, Any]) -> None:
     """Replace the settings of format 1 with the list of layers that they stood for."""
     blueprint = network.pop("blueprint")
     settings = _UNSAID | blueprint["settings"]
@@ -22,4 +22,4 @@ def network_from_version_1(network: dict[str, Any], fitted: dict[str, Any]) -> N
     network["input_shape"], network["layers"] = shape, architecture.layers
     network["scaling"], network["seed"] = blueprint["scaling"], blueprint["seed"]
     network["settings"] = {name: settings[name] for name in _ENGINE if name in settings}
-    fitted["temperature_"] = 1.0
+    network["calibration"] = 1.0, 0.0

@@ -138,7 +138,9 @@ def _network(g: _Graph, x: str, net: Any) -> str:
         x = _LAYERS[type(layer)](g, x, layer, w, shape)
     if loss == "squared_error":
         x = g("Neg", g("Softplus", g("Neg", x)))
-    return g("Softmax", g("Div", x, net.temperature_))
+    temperature, bend = net.calibration_
+    x = g("Add", x, g("Mul", g("Softmax", x), bend))
+    return g("Softmax", g("Div", x, temperature))
 
 
 def _convolution(g: _Graph, x: str, layer: Any, w: dict[str, Any], shape: Any) -> str:

@@ -17,6 +17,7 @@ from skdigits.estimators._base import NetworkClassifier
 from skdigits.estimators._parameters import values_of
 from skdigits.persistence._contents import ESTIMATORS, can_hold, estimator_class
 from skdigits.persistence._migrations import network_from_version_1
+from skdigits.training._calibration import Calibration
 from skdigits.training._engine import Blueprint
 from skdigits.training._pixels import PixelStatistics
 
@@ -102,6 +103,7 @@ def _encode_estimator(estimator: Any, arrays: list[np.ndarray]) -> dict[str, Any
             "settings": blueprint.settings,
             "seed": blueprint.seed,
             "pixel_statistics": asdict(estimator.pixel_statistics_),
+            "calibration": tuple(estimator.calibration_),
             "weights": estimator._engine.get_weights(),
         }
     return {"class": cls.__name__} | {
@@ -157,7 +159,7 @@ class Decoder:
         if issubclass(cls, NetworkClassifier) and fitted:
             network = self._each(parts["network"])
             if self.version == 1:
-                network_from_version_1(network, fitted)
+                network_from_version_1(network)
             _restore_network(estimator, **network)
         for key in fitted.keys() & ESTIMATORS[name][1]:
             setattr(estimator, key, fitted[key])
@@ -179,6 +181,7 @@ def _restore_network(
     settings: dict[str, Any],
     seed: int,
     pixel_statistics: dict[str, float],
+    calibration: tuple[float, float],
     weights: dict[str, np.ndarray],
 ) -> None:
     network = Architecture(input_shape, layers, scaling)
@@ -186,6 +189,7 @@ def _restore_network(
     if any(weights[n].size != math.prod(s) for n, s in network.weight_shapes.items()):
         raise ValueError("its weights do not fit its layers")
     net.pixel_statistics_ = PixelStatistics(**pixel_statistics)
+    net.calibration_ = Calibration(*calibration)
     # A setting that the file does not name has its default.
     settings = values_of(net, "engine") | settings
     net._engine = net._make_engine(Blueprint(network, settings, seed))

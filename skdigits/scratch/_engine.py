@@ -1,5 +1,6 @@
 """The NumPy network, as the classifiers use it."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from skdigits._images import dense_rows, rows_per_chunk
 from skdigits.scratch._learner import Learner
-from skdigits.scratch._team import team_of
+from skdigits.scratch._team import Team, team_of
 from skdigits.scratch.initializers import INITIALIZERS
 from skdigits.scratch.losses import LOSSES
 from skdigits.scratch.network import Network
@@ -19,6 +20,7 @@ from skdigits.training._stage import Stage
 
 # A thread pays for its upkeep from this many multiplications and rows in a batch.
 _WORK_PER_THREAD, _ROWS_PER_THREAD = 5e6, 16
+_SMALL_NETWORK = 400_000
 # Images go through a convolution this many at a time, so that it works in the cache.
 _IMAGES_AT_ONCE, _FEW = 64, 32
 
@@ -50,13 +52,13 @@ class ScratchEngine(Engine):
         self, rows: Rows, validation: Rows | None, stage: Stage, observer: Observer
     ) -> None:
         rows = rows._replace(Y=self._smooth(rows.Y))
-        smallest = int(0.9 * len(rows.Y) / stage.n_batches(rows))
-        with team_of(self._threads_for(smallest)) as team:
+        with self._team_for(stage, rows) as team:
             observer.on_start(
                 self._evaluate(rows.take(slice(stage.batch_size)))["loss"]
             )
             for epoch in stage.epochs:
-                rates = stage.learning_rate * stage.factors(rows, epoch)
+                factors = stage.factors(rows, epoch)
+                rates = stage.learning_rate * factors
                 batches, seed = stage.batches(rows, epoch), [stage.seed, epoch, 1]
                 z, Y, weights = [], [], []
                 for batch, outputs in self.learner.learn(
@@ -72,7 +74,7 @@ class ScratchEngine(Engine):
                         validation._replace(Y=self._smooth(validation.Y))
                     )
                     scores |= {f"val_{name}": value for name, value in held.items()}
-                rate = stage.learning_rate * float(stage.factors(rows, epoch).mean())
+                rate = stage.learning_rate * float(factors.mean())
                 observer.on_epoch(epoch, scores | {"learning_rate": rate})
                 if observer.should_stop:
                     break
@@ -96,6 +98,20 @@ class ScratchEngine(Engine):
     def _sums(self) -> Weights:
         return {f"sums {i}": piece.sums for i, piece in enumerate(self.learner.pieces)}
 
+    def _team_for(self, stage: Stage, rows: Rows) -> AbstractContextManager[Team]:
+        # A small dense network is matrix products and little else. BLAS's own threads
+        # share those at less cost than ours do.
+        is_small = len(self.network.parameters) < _SMALL_NETWORK
+        if self._is_dense and is_small and stage.distort is None:
+            return nullcontext(Team(1))
+        return team_of(
+            self._threads_for(int(0.9 * len(rows.Y) / stage.n_batches(rows)))
+        )
+
+    @property
+    def _is_dense(self) -> bool:
+        return len(self.network.architecture.input_shape) == 1
+
     def _threads_for(self, n_rows: int) -> int:
         return int(
             min(n_rows * self._work / _WORK_PER_THREAD, n_rows / _ROWS_PER_THREAD)
@@ -106,7 +122,7 @@ class ScratchEngine(Engine):
     ) -> np.ndarray:
         """Run the layers up to ``stop``. Unless ``exact``, all is in float32."""
         network, n_rows = self.network, X.shape[0]
-        is_dense = len(network.architecture.input_shape) == 1
+        is_dense = self._is_dense
         size = rows_per_chunk(X.shape[1]) if is_dense else _IMAGES_AT_ONCE
 
         # In float32, a row's last bits depend on which rows come with it. Only

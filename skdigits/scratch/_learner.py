@@ -104,7 +104,9 @@ class Learner:
         g = gradients[0]
         for other in gradients[1:]:
             g += other
-        w -= rule.change(g, sums, self._rate, self.t)
+        # This is w -= change. The other cores still hold w from the matrix products,
+        # and give it up sooner to a copy than to arithmetic.
+        w[:] = np.subtract(w, rule.change(g, sums, self._rate, self.t), out=g)
         if self.t % _FLUSH_EVERY == 0:
             sums *= np.abs(sums) > _FLUSH_BELOW
 

@@ -11,6 +11,7 @@ product. docs/backpropagation.md derives it all.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,8 @@ def convolution(layer: Convolution, x: np.ndarray, context: Context) -> Pass:
         x = padded
     # At each place of the image, this is a dense layer on the patch that lies there.
     patches = _patches(x, kh, kw, sh, sw)
-    W = context.weights["kernel"].reshape(-1, layer.filters)
+    kernel = context.weights["kernel"]
+    W = kernel.reshape(-1, layer.filters)
     z = W.T @ patches
     if layer.bias:
         z += _spread(context.weights["bias"], n)
@@ -92,13 +94,10 @@ def convolution(layer: Convolution, x: np.ndarray, context: Context) -> Pass:
             return None
         # A pixel lies in several patches, and gets a part of its derivative from each.
         rows, columns = delta.shape[:2]
-        parts = (W @ delta).reshape(rows, columns, kh, kw, channels, n)
         dx = np.zeros(padded_shape, delta.dtype)
-        for i in range(kh):
-            for j in range(kw):
-                dx[i : i + sh * rows : sh, j : j + sw * columns : sw] += parts[
-                    :, :, i, j
-                ]
+        for i, j in product(range(kh), range(kw)):
+            under = dx[i : i + sh * rows : sh, j : j + sw * columns : sw]
+            under += kernel[i, j] @ delta
         return dx[inside]
 
     return z, backward

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from skdigits._images import dense_rows, rows_per_chunk
+from skdigits._images import rows_per_chunk
 from skdigits.training._rows import Rows
 from skdigits.training._schedules import Schedule, rate_factors
 
@@ -59,8 +60,15 @@ class Stage:
         at_once = max(1, rows_per_chunk(rows.X.shape[1]) // self.batch_size)
         for first in range(0, n_batches, at_once):
             edges = cuts[first : first + at_once + 1]
-            X, Y, weights = rows.take(order[edges[0] : edges[-1]])
-            X = dense_rows(X)
+            X, Y, weights = (
+                _gather(part, order[edges[0] : edges[-1]]) for part in rows
+            )
             X = X if self.distort is None else self.distort(X, rng)
             for start, stop in pairwise((edges - edges[0]).tolist()):
                 yield Rows(X[start:stop], Y[start:stop], weights[start:stop])
+
+
+def _gather(array: Any, index: np.ndarray) -> np.ndarray:
+    # take copies whole rows, and is quicker than indexing.
+    is_dense = isinstance(array, np.ndarray)
+    return array.take(index, axis=0) if is_dense else array[index].toarray()

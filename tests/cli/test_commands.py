@@ -28,7 +28,7 @@ def test_compare_needs_no_arguments_and_prints_no_chatter():
     )
     assert done.stderr == ""
     rows = dict(line.split()[:2] for line in done.stdout.splitlines()[3:7])
-    assert rows.keys() == {"logistic", "scratch", "dense", "cnn_fast"}
+    assert rows.keys() == {"logistic", "scratch", "scratch_cnn_fast", "cnn_fast"}
     assert min(float(mean.rstrip("%")) for mean in rows.values()) > 90
 
 

@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 
 from skdigits import Augmentation, AveragingClassifier, ScratchNetClassifier, make_model
 from skdigits.datasets import read_digits
-from skdigits.training._calibration import best_temperature
+from skdigits.training._calibration import Calibration, best_calibration
 from skdigits.training._distortion import distortion_for
 from skdigits.training._pixels import PixelStatistics
 from skdigits.training._rows import Rows
@@ -174,24 +174,26 @@ def calibration_error(model, X, y):
     return abs(np.bincount((sure * 14.999).astype(int), sure - right)).sum() / len(y)
 
 
-def test_temperature_recovers_a_known_one():
+def test_calibration_recovers_a_known_one_and_keeps_the_order():
     rng = np.random.default_rng(0)
-    logits = rng.normal(0, 2, (5000, 10))
-    Y = rng.multinomial(1, softmax(logits / 0.7, axis=1))
-    found = best_temperature(logits, Rows(None, Y, np.ones(5000)), usual=0.5)
-    assert found == pytest.approx(0.7, abs=0.02)
+    logits = rng.normal(0, 2, (20_000, 10))
+    Y = rng.multinomial(1, softmax(Calibration(0.7, -1).apply(logits), axis=1))
+    found = best_calibration(logits, Rows(None, Y, np.ones(20_000)), usual=0.5)
+    assert found == pytest.approx((0.7, -1), rel=0.15)
+    assert_array_equal(Calibration(2, -1.8).apply(logits).argsort(), logits.argsort())
 
 
 def test_probabilities_are_calibrated_on_small_data(tiny):
     X, y = load_digits(return_X_y=True)
     net = tiny(epochs=8).fit(X[::2], y[::2])
-    assert calibration_error(net, X[1::2], y[1::2]) < 0.03
+    calibrated = calibration_error(net, X[1::2], y[1::2])
+    net.calibration_ = Calibration()
+    assert calibrated < calibration_error(net, X[1::2], y[1::2]) / 2
 
 
-@pytest.mark.parametrize("wrong", [0, 0.3])
-def test_probabilities_are_calibrated_after_5000_real_rows(real_data, wrong):
+@pytest.mark.parametrize("hidden", [0, 14])
+def test_probabilities_are_calibrated_after_5000_real_rows(real_data, hidden):
     X, y = read_digits(real_data / "mnist", subset="test")
-    rng = np.random.default_rng(0)
-    y = np.where(rng.random(len(y)) < wrong, rng.permutation(y), y)
+    X[:, : 28 * hidden] = 0  # Without their upper halves, many digits are in doubt.
     net = ScratchNetClassifier(random_state=0).fit(X[::2], y[::2])
-    assert calibration_error(net, X[1::2], y[1::2]) < 0.03 + wrong / 5
+    assert calibration_error(net, X[1::2], y[1::2]) < 0.03

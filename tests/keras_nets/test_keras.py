@@ -98,7 +98,7 @@ def test_bfloat16_learns_and_keeps_weights_and_output_in_float32(
     net = tiny_cnn(precision="bfloat16", hidden_layer_sizes=16, dropout=0.1)
     assert net.fit(*digits).score(*digits) > 0.9
     computed = {layer.name: layer.output.dtype for layer in net.model_.layers[1:]}
-    ends = "scaling", "output", "temperature", "probabilities"
+    ends = "scaling", "output", "probabilities"
     assert {computed.pop(name) for name in ends} == {"float32"}
     assert set(computed.values()) == {"bfloat16"}
     assert {weight.dtype for weight in net.model_.weights} == {"float32"}
