@@ -16,6 +16,8 @@ WHITES = (1, 16, 255, 4095, 65535)
 # A megabyte of float32 stays in the cache between one pass over it and the next.
 _PIXELS_PER_CHUNK = 2**18
 _MOST_CHANNELS = 4
+#: Matrix products are up to a third quicker on a multiple of this many images.
+VECTOR = 16
 
 
 def square_side(count: int) -> int:
@@ -50,6 +52,17 @@ def white_above(value: float) -> float:
 def rows_per_chunk(n_columns: int) -> int:
     """Return how many rows of this width are worked on at a time."""
     return max(1, _PIXELS_PER_CHUNK // n_columns)
+
+
+def even_cuts(n_rows: int, n_parts: int, unit: int = 1) -> np.ndarray:
+    """Return the edges of parts that are as even as whole ``unit``s of rows allow.
+
+    >>> even_cuts(100, 3).tolist(), even_cuts(100, 3, 16).tolist()
+    ([0, 33, 66, 100], [0, 32, 64, 100])
+    """
+    unit = unit if n_rows >= 2 * unit * n_parts else 1
+    n_units = -(-n_rows // unit)
+    return np.minimum(np.arange(n_parts + 1) * n_units // n_parts * unit, n_rows)
 
 
 def dense_rows(X: Any) -> np.ndarray:

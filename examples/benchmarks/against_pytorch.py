@@ -9,7 +9,7 @@ from skdigits import KerasCNNClassifier, ScratchCNNClassifier, make_model, param
 
 ADAM = {"optimizer": "adam", "learning_rate": 0.002, "schedule": "constant"}
 ADAM |= {"epochs": 1, "batch_size": 128, "padding": "valid", "batch_norm": None}
-# The engine was profiled on the first of these alone.
+# The engine was profiled on the first two of these, and not on the third.
 NETWORKS = {
     "strided": {
         "filters": (32, 64),
@@ -18,6 +18,7 @@ NETWORKS = {
         "pool_size": (2, 1),
     },
     "tutorial": {"filters": (32, 64), "kernel_size": 3, "hidden_layer_sizes": ()},
+    "LeNet": {"filters": (6, 16), "kernel_size": 5, "hidden_layer_sizes": (120, 84)},
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skdigits._images import VECTOR, even_cuts
 from skdigits.scratch._team import Share, Team
 from skdigits.scratch.layers import Context
 from skdigits.scratch.network import Network
@@ -86,13 +87,9 @@ class Learner:
     ) -> np.ndarray:
         """Fill ``gradient`` from one share of the batch, and return its outputs."""
         n, size = len(batch.Y), share.team.size
-        X, Y, weights = (
-            batch
-            if size == 1
-            else batch.take(
-                slice(n * share.member // size, n * (share.member + 1) // size)
-            )
-        )
+        if size > 1:
+            batch = batch.take(slice(*even_cuts(n, size, VECTOR)[share.member :][:2]))
+        X, Y, weights = batch
         share.fraction = len(Y) / n
         z, tape = self.network.forward(self.network.input(X), contexts)
         delta = self.loss.delta(z.T, Y).T.astype(z.dtype, order="C", copy=False)

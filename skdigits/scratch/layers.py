@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from skdigits._images import rows_per_chunk
 from skdigits.architecture import (
     Activation,
     BatchNorm,
@@ -86,8 +87,7 @@ def convolution(layer: Convolution, x: np.ndarray, context: Context) -> Pass:
         z += _spread(context.weights["bias"], n)
 
     def backward(delta: np.ndarray) -> np.ndarray | None:
-        dW = context.gradients["kernel"].reshape(W.shape)
-        np.add.reduce(patches @ delta.mT, axis=(0, 1), out=dW)
+        _sum_of_products(patches, delta, out=context.gradients["kernel"])
         if layer.bias:
             context.gradients["bias"][:] = _by_channel(delta)
         if not context.needs_delta:
@@ -192,6 +192,20 @@ def _patches(x: np.ndarray, kh: int, kw: int, sh: int, sw: int) -> np.ndarray:
     across, down, *pixel = strips.strides
     shape, steps = (rows, columns, kh * kw * channels, n), (sh * down, across, *pixel)
     return np.ndarray(shape, x.dtype, strips, 0, steps)
+
+
+def _sum_of_products(patches: np.ndarray, delta: np.ndarray, out: np.ndarray) -> None:
+    """Sum ``patch @ delta.T`` over all places, in pieces that stay in the cache."""
+    rows, columns, filters, n = delta.shape
+    is_deep = out.shape[2] > 8
+    dW = out.reshape(len(out) if is_deep else 1, -1, filters)
+    dW[:] = 0
+    lines = patches.reshape(rows, columns, *dW.shape[:2], n)
+    at_once = rows_per_chunk(columns * dW.size)
+    for band in (slice(i, i + at_once) for i in range(0, rows, at_once)):
+        transposed = delta[band, :, None].mT
+        products = lines[band] @ (transposed.copy() if is_deep else transposed)
+        dW += products.sum(axis=(0, 1))
 
 
 def _largest(x: np.ndarray, size: int, training: bool) -> Pass:

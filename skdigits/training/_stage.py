@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skdigits._images import rows_per_chunk
+from skdigits._images import VECTOR, even_cuts, rows_per_chunk
 from skdigits.training._rows import Rows
 from skdigits.training._schedules import Schedule, rate_factors
 
@@ -55,7 +55,10 @@ class Stage:
             order = order[~np.isin(order, self.withheld)]
         # Even batches: a leftover of a few rows would make for a wild last step.
         n_batches = self.n_batches(rows)
-        cuts = np.arange(n_batches + 1) * len(order) // n_batches
+        in_vectors = (
+            self.batch_size >= 8 * VECTOR and self.batch_size % (2 * VECTOR) == 0
+        )
+        cuts = even_cuts(len(order), n_batches, 2 * VECTOR if in_vectors else 1)
         # Small batches are gathered several at a time, which shares out the cost.
         at_once = max(1, rows_per_chunk(rows.X.shape[1]) // self.batch_size)
         for first in range(0, n_batches, at_once):
