@@ -83,7 +83,7 @@ _TWO_BLOCKS: dict[str, Any] = _MUON | {
     "strides": (2, 1),
     "padding": "valid",
     "pool_size": (2, 1),
-    "auto_epochs": 2,
+    "auto_epochs": 1.55,
 }
 _THREE_BLOCKS = _TWO_BLOCKS | {
     "filters": (16, 32, 64),
@@ -132,11 +132,11 @@ CATALOG = {
     ),
     "cnn_fast": Entry(
         "Two convolutions in Keras, tuned for speed",
-        KerasCNNClassifier(**_TWO_BLOCKS | {"batch_size": 400}),
+        KerasCNNClassifier(**_TWO_BLOCKS),
     ),
     "cnn": Entry(
         "Three convolutions in Keras, on distorted images",
-        KerasCNNClassifier(**_THREE_BLOCKS),
+        KerasCNNClassifier(**_THREE_BLOCKS | {"auto_epochs": 7}),
     ),
     "cnn_best": Entry(
         "Five NumPy networks of four convolutions, averaged",
@@ -192,22 +192,7 @@ CATALOG = {
 
 # scikit-learn 1.10 replaces C by its reciprocal, so the range is the same for both.
 _PENALTY = "alpha" if "alpha" in LogisticRegression().get_params() else "C"
-_DENSE_GRID: dict[str, list[Any]] = {
-    "hidden_layer_sizes": [(128,), (256, 128), (512, 256)],
-    "dropout": [0.0, 0.1, 0.25],
-}
-_CNN_GRID: dict[str, list[Any]] = {
-    "filters": [(16, 32), (32, 64), (32, 48, 64)],
-    "dropout": [0.0, 0.25],
-}
-_GRIDS: dict[type, dict[str, list[Any]]] = {
-    LogisticRegression: {_PENALTY: [0.01, 0.1, 1.0, 10.0, 100.0]},
-    ScratchNetClassifier: _DENSE_GRID,
-    KerasMLPClassifier: _DENSE_GRID,
-    ScratchCNNClassifier: _CNN_GRID,
-    KerasCNNClassifier: _CNN_GRID,
-}
-# The catalogue's rates for SGD span two orders of magnitude, so each model's range
+# The catalogue's rates span two orders of magnitude, so each model's range
 # is set around its own.
 _USUAL_RATE = 0.004
 
@@ -290,7 +275,7 @@ def param_grid(name: str) -> dict[str, list[Any]]:
     dict
         Lists of values, under the parameter names of ``make_model(name)``.
     """
-    grid = _GRIDS[type(_network(name))]
+    grid = _grid(_network(name))
     return {parameter_path(name, key): list(values) for key, values in grid.items()}
 
 
@@ -312,12 +297,24 @@ def param_distributions(name: str) -> dict[str, Any]:
         space = {_PENALTY: loguniform(0.01, 100)}
     else:
         rate = _USUAL_RATE if network.learning_rate == "auto" else network.learning_rate
-        space = _GRIDS[type(network)] | {
+        space = _grid(network) | {
             "learning_rate": loguniform(rate / 4, rate * 2),
             "dropout": uniform(0, 0.3),
             "label_smoothing": uniform(0, 0.15),
         }
     return {parameter_path(name, key): values for key, values in space.items()}
+
+
+def _grid(network: Any) -> dict[str, list[Any]]:
+    if isinstance(network, LogisticRegression):
+        return {_PENALTY: [0.01, 0.1, 1.0, 10.0, 100.0]}
+    if not hasattr(network, "filters"):
+        sizes = [(128,), (256, 128), (512, 256)]
+        return {"hidden_layer_sizes": sizes, "dropout": [0.0, 0.1, 0.25]}
+    if network.optimizer == "muon":  # Its strides and pooling suit its own depth alone.
+        rates = [network.learning_rate * factor for factor in (0.5, 1, 2)]
+        return {"learning_rate": rates, "dropout": [0.0, 0.25]}
+    return {"filters": [(16, 32), (32, 64), (32, 48, 64)], "dropout": [0.0, 0.25]}
 
 
 def _entry(name: str) -> Entry:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from skdigits._images import dense_rows
+from skdigits._memory import reuse_freed_memory
 from skdigits.keras_nets._runtime import keras, tf
 from skdigits.training._observers import Observer
 from skdigits.training._rows import Rows
@@ -116,6 +117,7 @@ class Feed(keras.callbacks.Callback):
         as_numbers, shape = self.as_numbers, self.input_shape
 
         def generate() -> Iterator[tuple[np.ndarray, ...]]:
+            reuse_freed_memory()
             for X, Y, weights in batches():
                 targets = Y.argmax(axis=1) if as_numbers else Y
                 images = dense_rows(X).reshape(-1, *shape)
@@ -123,7 +125,11 @@ class Feed(keras.callbacks.Callback):
 
         targets = () if as_numbers else self.rows.Y.shape[1:]
         specs = tuple(tf.TensorSpec((None, *own)) for own in (shape, targets, ()))
-        return tf.data.Dataset.from_generator(generate, output_signature=specs)
+        options = tf.data.Options()
+        # There is nothing to tune, and the end of a fit would wait for the tuner to wake.
+        options.autotune.enabled = False
+        dataset = tf.data.Dataset.from_generator(generate, output_signature=specs)
+        return dataset.with_options(options)
 
 
 _USUAL = ("loss", "accuracy", "val_loss", "val_accuracy")

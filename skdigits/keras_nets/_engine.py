@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skdigits._images import chunks
+from skdigits._memory import reuse_freed_memory
 from skdigits.keras_nets._bridge import BatchingClassifier, Feed, read_rate
 from skdigits.keras_nets._model import Models, compile_parameters
 from skdigits.keras_nets._runtime import keras, standard_settings, tf
@@ -97,6 +98,7 @@ class KerasEngine(Engine):
         finally:
             feed.pace.restore()
             feed.let_go()
+            reuse_freed_memory()
             self.callbacks = ()
         if feed.first_epoch != stage.epochs.start:
             # A model that a backup has restored would start every later fit there too.

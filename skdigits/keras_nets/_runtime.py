@@ -3,6 +3,7 @@
 Whatever the user has set in the environment stands.
 """
 
+import logging
 import os
 import sys
 import warnings
@@ -82,6 +83,15 @@ if _onednn_is_off():
         "TF_ENABLE_ONEDNN_OPTS=1.",
         stacklevel=2,
     )
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    # Each new model traces its own step, which TensorFlow takes for needless retracing.
+    text = record.getMessage()
+    return not ("one_step_on_data" in text and "retracing" in text)
+
+
+tf.get_logger().addFilter(_is_news)
 
 
 @contextmanager

@@ -18,6 +18,8 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from skdigits._memory import reuse_freed_memory
+
 
 class Team:
     """Runs tasks on ``size`` threads, of which the caller's is one."""
@@ -120,15 +122,13 @@ _blas = _Blas()
 
 @cache
 def _libraries() -> ThreadpoolController:
-    # glibc hands freed memory back to the system, to fault it in again at the next
-    # batch, unless it has once seen a block this large.
-    np.empty(31 * 2**20, np.uint8)
     return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def team_of(most: int) -> Iterator[Team]:
     """Yield a team of at most this size, within the limits that are set for BLAS."""
+    reuse_freed_memory()
     with _blas.borrowed() as threads:
         size = max(1, min(most, threads))
         if size == 1:
