@@ -8,9 +8,9 @@ estimators' parameters. The benchmarks page has the scores measured on real MNIS
 
 # %%
 # The steps are a dense network; convolutions; augmentation; batch normalisation with
-# more filters; and the tuned ``cnn``, which adds a falling learning rate and label
-# smoothing. Few epochs keep this example short, and so the running statistics of
-# batch normalisation have to adapt faster than in the original recipes.
+# more filters; and the tuned ``cnn``, which adds Muon, a falling learning rate and
+# label smoothing. Few epochs keep this example short, and the running statistics of
+# batch normalisation adapt faster than in the original recipes.
 import matplotlib.pyplot as plt
 from sklearn.datasets import load_digits
 

@@ -4,6 +4,7 @@ from . import comparison as comparison
 from . import datasets as datasets
 from . import plotting as plotting
 from . import preprocessing as preprocessing
+from . import reading as reading
 from . import scratch as scratch
 from ._version import __version__ as __version__
 from .catalog import list_models as list_models

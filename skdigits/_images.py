@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import fft, sparse
 
 #: Height, width and channels.
 ImageShape = tuple[int, int, int]
@@ -75,6 +75,18 @@ def chunks(X: Any, size: int | None = None) -> Iterator[np.ndarray]:
     size = size or rows_per_chunk(X.shape[1])
     for start in range(0, X.shape[0], size):
         yield dense_rows(X[start : start + size])
+
+
+def likeness(X: np.ndarray) -> np.ndarray:
+    """Return how well pixels correlate with those 0, 1, 2, ... columns further on.
+
+    In images it peaks at the length of a pixel row, where one lies below the other.
+    """
+    sample = X[:: math.ceil(X.size / 2**18)].astype(float)
+    sample -= sample.mean(axis=1, keepdims=True)
+    power = (abs(fft.rfft(sample, 2 * X.shape[1])) ** 2).sum(axis=0)
+    products = fft.irfft(power)[: X.shape[1]]
+    return products / (products[0] or 1)
 
 
 def is_channels_first(shape: Sequence[int]) -> bool:

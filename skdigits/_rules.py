@@ -98,3 +98,10 @@ def check_parameters(owner: object, rules: Mapping[str, Rule]) -> None:
                 f"The {name!r} parameter of {type(owner).__name__} must be "
                 f"{rule.expected}. Got {value!r} instead."
             )
+
+
+def draw_seed(random_state: Any) -> int:
+    """Draw a seed without touching NumPy's global generator."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return int(np.random.default_rng(random_state).integers(2**31 - 1))

@@ -85,20 +85,20 @@ _TWO_BLOCKS: dict[str, Any] = _MUON | {
     "pool_size": (2, 1),
     "auto_epochs": 1.55,
 }
-_THREE_BLOCKS = _TWO_BLOCKS | {
+_THREE_BLOCKS: dict[str, Any] = _TWO_BLOCKS | {
     "filters": (16, 32, 64),
     "pool_size": (1, 2, 1),
     "augmentation": Augmentation(8, 0.05, 0.08, shear=4, elastic=0.015, shared_by=16),
     "auto_epochs": 6,
 }
-_FOUR_BLOCKS = _THREE_BLOCKS | {
+_FOUR_BLOCKS: dict[str, Any] = _THREE_BLOCKS | {
     "filters": (24, 48, 64, 96),
     "padding": ("valid", "valid", "same", "valid"),
     "augmentation": Augmentation(10, 0.06, 0.1, shear=5, elastic=0.02, shared_by=8),
     "learning_rate": 0.1,
     "auto_epochs": 12,
 }
-_DENSE = ScratchNetClassifier((192, 128), **_MUON | {"learning_rate": 0.15})
+_DENSE = _but(ScratchNetClassifier((192, 128), **_MUON), learning_rate=0.15)
 
 CATALOG = {
     "scratch": Entry(
@@ -136,7 +136,7 @@ CATALOG = {
     ),
     "cnn": Entry(
         "Three convolutions in Keras, on distorted images",
-        KerasCNNClassifier(**_THREE_BLOCKS | {"auto_epochs": 7}),
+        _but(KerasCNNClassifier(**_THREE_BLOCKS), auto_epochs=7),
     ),
     "cnn_best": Entry(
         "Five NumPy networks of four convolutions, averaged",

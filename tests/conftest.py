@@ -152,3 +152,35 @@ def write():
         return page
 
     return draw
+
+
+@pytest.fixture(scope="session")
+def write_text(write):
+    """Writes lines of digits, points, dashes and spaces on a page that fits them."""
+
+    def draw(text, height=40, paper="white"):
+        lines = text.split("\n")
+        size = (max(map(len, lines)) + 3) * height, (2 * len(lines) + 1) * height
+        page = Image.new("RGB", size, paper)
+        pen = {"fill": "black", "width": max(2, height // 16)}
+        for row, line in enumerate(lines):
+            x, y = height, (2 * row + 1) * height
+            for mark in line:
+                if mark.isdigit():
+                    write(
+                        int(mark),
+                        page,
+                        height=height,
+                        corner=(x, y),
+                        width=pen["width"],
+                    )
+                elif mark != " ":
+                    ends = {".": (0.1, 0.93, 0.14, 1), ",": (0.2, 0.85, 0.05, 1.25)}
+                    ends = np.array(ends.get(mark, (0, 0.55, 0.45, 0.55))) * height
+                    ImageDraw.Draw(page).line(
+                        (ends + np.array([x, y] * 2)).tolist(), **pen
+                    )
+                x += height * {" ": 1.5, ".": 0.4, ",": 0.4, "-": 0.65}.get(mark, 0.9)
+        return page
+
+    return draw

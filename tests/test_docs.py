@@ -16,21 +16,38 @@ PAGES = [
     if BLOCK.search(page.read_text("utf-8"))
 ]
 
+# What each page's examples have to print.
+PRINTED = {
+    "README.md": r"ScratchCNNClassifier.* 0\.9[5-9].*1967\n25\.4",
+    "backpropagation.md": r"^True\n",
+    "comparing.md": r"svm +0\.98.*linear +0\.96.*True",
+    "estimators.md": r"output +\(10,\) +1290.*\(1797, 128\)",
+    "getting-started.md": r"^0\.9[7-9]\d*\n\[2 0 4 9 4\]",
+    "numbers.md": r"1967\n25\.4.*'1967' 0 \(\d+, ",
+    "pictures.md": r"^\[7\]",
+}
+
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_python_blocks_run_without_an_error(page, tmp_path, monkeypatch, write):
+def test_python_blocks_print_what_their_pages_say(
+    page, tmp_path, monkeypatch, write, write_text, capsys
+):
     monkeypatch.chdir(tmp_path)
     for digit in (3, 7):
         Path(f"my_digits/{digit}").mkdir(parents=True)
         write(digit).save(f"my_digits/{digit}/photo.jpg")
     write(7).save("photo.jpg")
+    write_text("1967\n25.4").save("page.jpg")
     namespace = {}
     for block in BLOCK.findall(page.read_text("utf-8")):
         exec(block, namespace)
-    assert len(namespace) > 1
+    printed = capsys.readouterr().out
+    assert re.search(PRINTED[page.name], printed, re.S), printed
 
 
-@pytest.mark.parametrize("command", ["compare", "train", "tune", "evaluate", "predict"])
+@pytest.mark.parametrize(
+    "command", ["compare", "train", "tune", "evaluate", "predict", "export"]
+)
 def test_every_option_is_in_the_command_reference(command, capsys, monkeypatch):
     monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")
     with pytest.raises(SystemExit):

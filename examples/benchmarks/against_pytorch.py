@@ -72,8 +72,9 @@ def search(results, data):
     X, y, X_test, y_test = data
     grid = {"lr": [0.001, 0.002, 0.004], "module__dropout": [0.25, 0.5]}
     grid = {f"neuralnetclassifier__{name}": values for name, values in grid.items()}
-    for n_jobs in (1, 2):
-        for seed in SEEDS:
+    # One job is the slower for both sides, so one seed is enough to show that.
+    for n_jobs, seeds in ((1, SEEDS[:1]), (2, SEEDS)):
+        for seed in seeds:
             ours = make_model("scratch_cnn_fast", random_state=seed)
             for name, model, space in (
                 ("ours", ours, param_grid("scratch_cnn_fast")),
@@ -85,11 +86,17 @@ def search(results, data):
 
 
 def main():
-    arguments = parser(__doc__).parse_args()
+    parts = {
+        part.__name__: part for part in (same_network, prediction, search, one_image)
+    }
+    options = parser(__doc__)
+    options.add_argument("parts", nargs="*", help=f"only these anew, of {list(parts)}")
+    arguments = options.parse_args()
     data = load(arguments.mnist)
-    results = Results(arguments.results, "against_pytorch")
-    for part in (same_network, prediction, search, one_image):
-        part(results, data)
+    results = Results(arguments.results, "against_pytorch", resume=True)
+    for name in arguments.parts or parts:
+        results.start(part=name)
+        parts[name](results, data)
     table = results.medians("task", "model").unstack()
     table["times as fast", ""] = table["seconds", "peer"] / table["seconds", "ours"]
     print(table.to_string())

@@ -83,11 +83,17 @@ class Results:
     def __init__(self, folder, name, resume=False):
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{name}.json"
-        self.rows = []
+        self.rows, self.tags = [], {}
         if resume and self.path.exists():
             self.rows = json.loads(self.path.read_text())["rows"]
 
+    def start(self, **tags):
+        """Tag the rows that follow, and drop earlier ones with the same tags."""
+        self.rows = [row for row in self.rows if not tags.items() <= row.items()]
+        self.tags = tags
+
     def add(self, **row):
+        row = self.tags | row
         row |= {k: round(float(v), 6) for k, v in row.items() if isinstance(v, float)}
         print(row, flush=True)
         self.rows.append(row)

@@ -21,8 +21,9 @@ def main():
     arguments = options.parse_args()
     data = load(arguments.mnist)
     peer, make_peer, names = FAMILIES[arguments.family]
-    # Starting TensorFlow is not part of a fit, and both sides share its settings.
-    make_model("cnn_fast", epochs=1).fit(data[0][:100], data[1][:100])
+    if arguments.family == "cnn":
+        # Starting TensorFlow is not part of a fit, and both sides share its settings.
+        make_model("cnn_fast", epochs=1).fit(data[0][:100], data[1][:100])
     results = Results(arguments.results, f"time_to_accuracy_{arguments.family}")
     for seed in SEEDS:
         results.add(model=peer, seed=seed, **fit_and_score(make_peer(seed), *data))

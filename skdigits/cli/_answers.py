@@ -26,8 +26,8 @@ class Answers(NamedTuple):
         return np.where(self.blank, "blank", label_text(self.labels))
 
 
-def answer(model: Any, data: Dataset) -> Answers:
-    """Predict a class for every row. An error names the file."""
+def answer(model: Any, data: Dataset, *, may_refuse: bool = False) -> Answers:
+    """Predict a class for every row, or -1 if it ``may_refuse``."""
     X, first = data.X, steps_of(model)[0]
     if not takes_pictures(model):
         difference = size_difference(X.shape[1], first.n_features_in_)
@@ -45,7 +45,12 @@ def answer(model: Any, data: Dataset) -> Answers:
     try:
         with warnings.catch_warnings(action="ignore", category=BlankPictureWarning):
             proba = model.predict_proba(rows)
+            labels = (
+                model.predict(rows)
+                if may_refuse
+                else model.classes_[proba.argmax(axis=1)]
+            )
     except ValueError as error:
         raise ValueError(f"{data.source}: {error}") from error
     blank = X.min(axis=1) == X.max(axis=1)
-    return Answers(model.classes_[proba.argmax(axis=1)], proba.max(axis=1), blank)
+    return Answers(labels, proba.max(axis=1), blank)

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.datasets import load_digits
 
 from skdigits.cli._console import complain, describe
-from skdigits.cli._inputs import read_data, read_labelled, workers
+from skdigits.cli._inputs import read_data, workers
 from skdigits.cli._outputs import Outputs
 from skdigits.comparison import Comparison, compare_models
 from skdigits.plotting import ComparisonDisplay, TradeoffDisplay
@@ -32,9 +32,8 @@ def run(arguments: Namespace) -> int:
     X_test = y_test = None
     tested = ""
     if arguments.test is not None:
-        test, y_test = read_labelled(
-            arguments.test, "test", arguments.test_labels, arguments, outputs
-        )
+        own = {"data": arguments.test, "labels": arguments.test_labels, "subset": None}
+        test, y_test = read_data(Namespace(**vars(arguments) | own), "test", outputs)
         X_test, tested = test.X, f" Test set: {test.source}, {len(y_test):,} images."
         if np.array_equal(X_test, X):
             raise ValueError(

@@ -12,14 +12,17 @@ from sklearn.metrics import ConfusionMatrixDisplay
 from skdigits._images import is_square
 from skdigits._labels import label_text
 from skdigits._parts import classifier_of
+from skdigits.cli import _numbers
 from skdigits.cli._answers import answer
-from skdigits.cli._inputs import open_model, read_data
+from skdigits.cli._inputs import found_data, open_model, read_labelled
 from skdigits.cli._outputs import Outputs
 from skdigits.comparison import evaluate_predictions
 from skdigits.datasets._dataset import Dataset
 from skdigits.plotting import DigitGridDisplay, HistoryDisplay
 from skdigits.plotting._base import literal
 from skdigits.plotting._report import Report
+from skdigits.pretrained import load_pretrained
+from skdigits.reading import NumberReader
 
 # A mirrored 0, 1 or 8 is often still read, so chance is well above a tenth.
 _NEAR_CHANCE = 0.45
@@ -30,15 +33,20 @@ def run(arguments: Namespace) -> None:
     """Score a model on labelled data."""
     outputs = Outputs(arguments.report)
     outputs.spare([arguments.model])
-    data, y = read_data(arguments, "test", outputs)
-    X = data.X
     model = open_model(arguments.model)
+    with found_data(arguments, "test", outputs) as found:
+        is_reader = isinstance(model, NumberReader) if arguments.model else None
+        if (texts := _numbers.texts_of(found, arguments, is_reader)) is not None:
+            reader = model if is_reader else load_pretrained("numbers")
+            return _numbers.evaluate(reader, found, texts, arguments)
+        data, y = read_labelled(found, arguments)
+    X = data.X
     if not set(label_text(y)) & set(label_text(model.classes_)):
         raise ValueError(
             f"The labels of {data.source}, such as {str(y[0])!r}, are none of the "
             f"model's classes: {', '.join(label_text(model.classes_))}."
         )
-    answers = answer(model, data)
+    answers = answer(model, data, may_refuse=bool(found.pictures))
     result = evaluate_predictions(y, answers.labels_or_blank)
     low, high = result.interval
     summary = (

@@ -1,8 +1,8 @@
 """What several commands do before their real work."""
 
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +11,28 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdigits.cli._outputs import Outputs
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._finding import find_digits
+from skdigits.datasets._finding import Found, find_digits
 from skdigits.datasets._naming import Subset
 from skdigits.datasets._reader import read_found
 from skdigits.persistence import load_model
 from skdigits.pretrained import load_pretrained
 
 
-def read_labelled(
-    path: Path,
-    subset: Subset,
-    labels: Path | None,
-    arguments: Namespace,
-    outputs: Outputs,
-) -> tuple[Dataset, np.ndarray]:
+@contextmanager
+def found_data(
+    arguments: Namespace, subset: Subset, outputs: Outputs
+) -> Iterator[Found]:
+    """Find a command's ``DATA``: its part ``subset``, unless ``--subset`` says."""
+    with find_digits(arguments.data, arguments.subset or subset) as found:
+        outputs.spare([*found.on_disk, arguments.labels])
+        yield found
+
+
+def read_labelled(found: Found, arguments: Namespace) -> tuple[Dataset, np.ndarray]:
     """Read data that has to have labels, and return these too."""
-    with find_digits(path, subset) as found:
-        outputs.spare([*found.on_disk, labels])
-        data = read_found(found, arguments.label_column, labels, arguments.transpose)
+    data = read_found(
+        found, arguments.label_column, arguments.labels, arguments.transpose
+    )
     if data.y is None:
         raise ValueError(
             f"{data.source} has no labels. A table needs a label column, and pictures "
@@ -40,9 +44,9 @@ def read_labelled(
 def read_data(
     arguments: Namespace, subset: Subset, outputs: Outputs
 ) -> tuple[Dataset, np.ndarray]:
-    """Read a command's ``DATA``: its part ``subset``, unless ``--subset`` says."""
-    subset = arguments.subset or subset
-    return read_labelled(arguments.data, subset, arguments.labels, arguments, outputs)
+    """Find a command's ``DATA``, and read it with its labels."""
+    with found_data(arguments, subset, outputs) as found:
+        return read_labelled(found, arguments)
 
 
 def open_model(path: Path | None) -> Any:

@@ -101,9 +101,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("data", type=Path, help=_DATA)
     add(
         "--model",
-        default="scratch_cnn",
         metavar="NAME",
-        help="from the catalogue, or 'pretrained' to fine-tune (default: %(default)s)",
+        help="from the catalogue (default: scratch_cnn), or a shipped model to "
+        "fine-tune: 'pretrained' or 'numbers'",
     )
     add(
         "--out",
@@ -155,7 +155,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--model", **model_file)
 
     add = command(
-        "predict", "Read the digits in pictures, folders or tables.", *reading
+        "predict",
+        "Read the numbers in pictures and PDFs, or the digits in tables.",
+        *reading,
     )
     add(
         "inputs",

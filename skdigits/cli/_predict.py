@@ -1,9 +1,10 @@
 """``skdigits predict``."""
 
+import itertools
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -12,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from skdigits._files import to_csv, write_csv
+from skdigits._parts import classifier_of, takes_pictures
 from skdigits.cli._answers import answer
 from skdigits.cli._console import complain
 from skdigits.cli._inputs import open_model
+from skdigits.cli._numbers import one_line
 from skdigits.cli._outputs import Outputs
 from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._finding import Found, find_digits
@@ -23,8 +26,16 @@ from skdigits.datasets._pictures import pages
 from skdigits.datasets._reader import read_found
 from skdigits.datasets._sources import File
 from skdigits.datasets._submission import submission_table
-from skdigits.preprocessing import BlankPictureWarning
-from skdigits.preprocessing._normalizer import to_row
+from skdigits.estimators._refusing import NONE
+from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer
+from skdigits.preprocessing._digit import CROP
+from skdigits.preprocessing._loading import DIGIT_AREA, PAGE_AREA, Picture
+from skdigits.pretrained import load_pretrained
+from skdigits.reading import NumberReader, Reading
+
+#: A picture's name, what it says, and the confidence, which is 0 for a blank.
+_Said = tuple[str, str, float]
+_AT_ONCE = 16
 
 
 def run(arguments: Namespace) -> int:
@@ -52,12 +63,20 @@ def run(arguments: Namespace) -> int:
             text = to_csv(table)
         else:
             files = [file for own in found for file in own.pictures]
-            table = _predict_pictures(model, files, failures)
-            sources = [own.source for own in found]
+            reader = None if arguments.model else load_pretrained("numbers")
+            rows = list(_predict_pictures(model, reader, files, failures))
             text = "".join(
-                f"{file}: {digit}" + (f" ({float(sure):.1%})\n" if sure else "\n")
-                for file, digit, sure in table.itertuples(index=False)
+                f"{file}: {said}" + (f" ({sure:.1%})\n" if sure else "\n")
+                for file, said, sure in rows
             )
+            table = pd.DataFrame(
+                [
+                    (file, said, f"{sure:.4f}" if sure else "")
+                    for file, said, sure in rows
+                ],
+                columns=["file", "digit", "confidence"],
+            )
+            sources = [own.source for own in found]
     for failure in failures:
         complain(failure)
     if arguments.out is None:
@@ -76,6 +95,8 @@ def run(arguments: Namespace) -> int:
 def _predict_tables(
     model: Any, tables: list[Found], arguments: Namespace
 ) -> tuple[pd.DataFrame, list[str]]:
+    if isinstance(model, NumberReader):
+        raise ValueError(f"{arguments.model} reads pictures, and not tables.")
     parts = [
         read_found(
             replace(own, labels=None), arguments.label_column, None, arguments.transpose
@@ -101,19 +122,48 @@ def _ids(parts: list[Dataset]) -> pd.Series | None:
 
 
 def _predict_pictures(
-    model: Any, files: Sequence[File], failures: list[Exception]
-) -> pd.DataFrame:
+    model: Any, reader: Any, files: Sequence[File], failures: list[Exception]
+) -> Iterator[_Said]:
     """Predict the pictures that can be read, and collect the others' errors."""
-    with warnings.catch_warnings(action="ignore", category=BlankPictureWarning):
-        read = [(name, to_row(p, name)) for _, name, p in pages(files, failures.append)]
-    table = pd.DataFrame(
-        {"file": [name for name, _ in read], "digit": "", "confidence": ""}
+    if isinstance(model, NumberReader):
+        model, reader = None, model
+    loaded = (
+        p for _, p in pages(files, PAGE_AREA if reader else DIGIT_AREA, failures.append)
     )
-    if read:
-        rows = np.array([row for _, row in read])
-        answers = answer(model, Dataset("A normalised picture", rows))
-        table["digit"] = answers.labels_or_blank
-        table["confidence"] = np.where(
-            answers.blank, "", np.char.mod("%.4f", answers.confidence)
+    while pictures := list(itertools.islice(loaded, _AT_ONCE)):
+        numbers = reader.read(pictures) if reader else [None] * len(pictures)
+        # A lone digit is for the model that knows nothing else, which reads it better.
+        lone = [
+            picture
+            for picture, own in zip(pictures, numbers, strict=True)
+            if own is None or len(own.text) < 2 or max(picture.planes.shape) <= CROP
+        ]
+        digits = (
+            dict(zip(map(id, lone), _digits(model, lone), strict=True))
+            if model and lone
+            else {}
         )
-    return table
+        for picture, own in zip(pictures, numbers, strict=True):
+            yield picture.name, *_choose(digits.get(id(picture)), own)
+
+
+def _digits(model: Any, pictures: list[Picture]) -> Iterator[tuple[str, float]]:
+    normalizer, rest = (
+        (model[0], model[1:]) if takes_pictures(model) else (DigitNormalizer(), model)
+    )
+    with warnings.catch_warnings(action="ignore", category=BlankPictureWarning):
+        rows = normalizer.transform(pictures)
+    answers = answer(rest, Dataset("A normalised picture", rows), may_refuse=True)
+    can_refuse = hasattr(classifier_of(model), "refusal")
+    for label, sure in zip(answers.labels_or_blank, answers.confidence, strict=True):
+        said = "?" if can_refuse and label == str(NONE) else label
+        yield said, 0.0 if said in ("?", "blank") else float(sure)
+
+
+def _choose(
+    digit: tuple[str, float] | None, reading: Reading | None
+) -> tuple[str, float]:
+    if reading is None or (digit and (digit[1] or len(reading.text) < 2)):
+        assert digit is not None
+        return digit
+    return one_line(reading.text) or "blank", reading.confidence

@@ -2,39 +2,61 @@
 
 import time
 from argparse import Namespace
+from typing import Any
 
-from skdigits._parts import classifier_of
+from skdigits._parts import classifier_of, steps_of
 from skdigits.catalog import make_model
-from skdigits.cli._inputs import read_data
+from skdigits.cli import _numbers
+from skdigits.cli._inputs import found_data, read_labelled
 from skdigits.cli._outputs import Outputs
 from skdigits.persistence import save_model
 from skdigits.pretrained import load_pretrained
 
+_SHIPPED: dict[str, Any] = {"pretrained": "digits", "numbers": "numbers"}
+_USUAL = "scratch_cnn"
+
 
 def run(arguments: Namespace) -> None:
     """Train a model and save it."""
-    outputs = Outputs(arguments.out)
-    fine_tune = arguments.model == "pretrained"
-    params = {"random_state": arguments.seed} | dict(arguments.set)
-    if fine_tune:
-        model = load_pretrained()
-        model[-1].set_params(**params)
-    else:
-        model = make_model(arguments.model, **params)
-    data, y = read_data(arguments, "train", outputs)
+    outputs, name = Outputs(arguments.out), arguments.model
+    with found_data(arguments, "train", outputs) as found:
+        is_reader = None if name in (None, "pretrained") else name == "numbers"
+        texts = _numbers.texts_of(found, arguments, is_reader)
+        name = "numbers" if texts is not None else name or _USUAL
+        model = _model(name, {"random_state": arguments.seed} | dict(arguments.set))
+        if texts is None:
+            data, y = read_labelled(found, arguments)
+            seconds = _fit(model, data.X, y, arguments.quiet)
+            source, count = data.source, len(y)
+        else:
+            seconds = _fit(model, _numbers.pictures_of(found), texts, arguments.quiet)
+            source, count = found.source, len(texts)
+    save_model(model, arguments.out)
+    print(
+        f"Trained {name} on {count:,} images from {source} in {seconds:.1f} s, and "
+        f"saved it to {arguments.out}."
+    )
+
+
+def _model(name: str, params: dict[str, Any]) -> Any:
+    if name not in _SHIPPED:
+        return make_model(name, **params)
+    model = load_pretrained(_SHIPPED[name])
+    classifier_of(model).set_params(**params)
+    return model
+
+
+def _fit(model: Any, X: Any, y: Any, quiet: bool) -> float:
+    """Fit a model, and return the seconds that it took."""
     network = classifier_of(model)
     # A network's verbose is a progress bar; other classifiers' is a log.
-    has_bar = hasattr(network, "summary") and not arguments.quiet
+    has_bar = hasattr(network, "epochs") and not quiet
     if has_bar:
         network.set_params(verbose=True)
     started = time.perf_counter()
-    model.fit(data.X, y)
+    model.fit(X, y)
     seconds = time.perf_counter() - started
     if has_bar:
-        for own in (network, *getattr(model[-1], "estimators_", ())):
+        for own in (network, *getattr(steps_of(model)[-1], "estimators_", ())):
             own.set_params(verbose=False)
-    save_model(model, arguments.out)
-    print(
-        f"Trained {arguments.model} on {len(y):,} images from {data.source} in "
-        f"{seconds:.1f} s, and saved it to {arguments.out}."
-    )
+    return seconds

@@ -21,11 +21,11 @@ from tqdm import tqdm
 from skdigits._files import StrPath
 from skdigits._images import flatten, size_difference
 from skdigits._parts import member_of, steps_of, takes_pictures
+from skdigits._rules import draw_seed
 from skdigits.catalog import make_model
 from skdigits.comparison._cache import TrialCache, fingerprint
 from skdigits.comparison._summary import Comparison, Design
 from skdigits.comparison._trials import Trial, run_trial
-from skdigits.estimators._fit import draw_seed
 from skdigits.estimators._keras import needs_tensorflow
 from skdigits.training._pixels import PixelStatistics
 

@@ -22,8 +22,7 @@ from skdigits.estimators._fit import auto_epochs
 
 SEARCHES = ("grid", "random", "halving")
 
-# The last round of halving has this share of the rows, and no round has fewer than
-# this.
+# The share of the rows in halving's last round, and the fewest rows in any round.
 _LAST_ROUND, _FEWEST_ROWS = 1 / 3, 400
 
 

@@ -1,13 +1,11 @@
 """What values say about themselves: whether they are images, labels or ids."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import fft
 
-from skdigits._images import is_square, square_side, white_above
+from skdigits._images import is_square, likeness, square_side, white_above
 from skdigits.datasets._table import Table
 
 # Labels that are numbers stay below this, unless they repeat. EMNIST has 62 classes.
@@ -82,18 +80,6 @@ def one_hot_rows(block: np.ndarray) -> np.ndarray:
     high = np.median(block.max(axis=1))
     n_low, n_high = (block == low).sum(axis=1), (block == high).sum(axis=1)
     return (n_high == 1) & (n_low == block.shape[1] - 1) & (-1 <= low < high <= 1)
-
-
-def likeness(X: np.ndarray) -> np.ndarray:
-    """Return how well pixels correlate with those 0, 1, 2, ... columns further on.
-
-    In images it peaks at the length of a pixel row, where one lies below the other.
-    """
-    sample = X[:: math.ceil(X.size / 2**18)].astype(float)
-    sample -= sample.mean(axis=1, keepdims=True)
-    power = (abs(fft.rfft(sample, 2 * X.shape[1])) ** 2).sum(axis=0)
-    products = fft.irfft(power)[: X.shape[1]]
-    return products / (products[0] or 1)
 
 
 def unfilled_row_length(X: np.ndarray) -> int | None:

@@ -77,6 +77,9 @@ def _among(
     source: str, files: list[File], subset: Subset, depth: int
 ) -> Iterator[Found]:
     pictures = [file for file in files if is_picture(file.path)]
+    # Above the pictures' own folders, a PDF is the paper that describes them.
+    top = min((len(f.path.parts) for f in pictures if not _is_pdf(f)), default=0)
+    pictures = [f for f in pictures if not (_is_pdf(f) and len(f.path.parts) < top)]
     tables = [
         file
         for file in files
@@ -106,6 +109,10 @@ def _among(
         if len(chosen) > 1:
             found = replace(found, data=chosen, source=listing(list(map(str, chosen))))
         yield replace(found, others=others)
+
+
+def _is_pdf(file: File) -> bool:
+    return file.path.suffix.lower() == ".pdf"
 
 
 def _is_labels(file: File) -> bool:

@@ -78,8 +78,10 @@ _UNREAD = {
     rb"ARROW1|FEA1|\xff{4}": ("an Arrow or Feather file", "Save it as Parquet."),
     rb"SQLite format": ("an SQLite database", "Export the table as CSV."),
     rb"RD[AX]\d\n|X\n\0\0": ("an R data file", "Save it with write.csv."),
-    rb"%PDF": ("a PDF document", "Save its pages as pictures."),
-    rb"\x89PNG|\xff\xd8\xff": ("a picture without a picture's ending", "Rename it."),
+    rb"%PDF|\x89PNG|\xff\xd8\xff": (
+        "a picture without a picture's ending",
+        "Rename it.",
+    ),
     rb"version https://git-lfs": ("a Git LFS pointer", "Get the data: git lfs pull."),
     rb"(?i)\s*<(!doctype|html|\?xml)": ("a web page or XML", "Download the raw file."),
     rb'\s*(\{\s*"|\[\s*[\[{\d])': ("JSON", "Save it as CSV."),

@@ -25,14 +25,19 @@ class Labels:
     doubtful_first: bool = False
 
     @classmethod
-    def of_table(cls, table: Table, *, optional: bool = False) -> "Labels":
-        """Find the labels, and what they belong to, among a few columns."""
+    def of_table(
+        cls, table: Table, *, optional: bool = False, as_text: bool = False
+    ) -> "Labels":
+        """Find the labels, and what they belong to, among a few columns.
+
+        With ``as_text``, the labels stay as they are written, leading zeros and all.
+        """
         header, columns = Header(table.header, table.width), range(table.width)
         keys = [i for i in columns if _evidence.identifies_rows(table, i)]
         keys = sorted({*keys, *header.ids} - {*header.labels})
         rest = [i for i in columns if i not in keys]
         if not rest and not optional:
-            if _is_text(table, keys[-1]):
+            if _is_text(table, keys[-1]) and len(keys) == 1:
                 raise ValueError(f"{table.source} has names or ids, but no labels.")
             rest = [keys.pop()]
         if len(rest) > 1 and _evidence.counts_up(table.values(rest[0])):
@@ -48,7 +53,8 @@ class Labels:
             return cls(table.source, None, found)
         if len(label := header.labels or rest) == 1:
             doubtful = table.width == 1 and not table.header and table.values(0)[0] == 0
-            return cls(table.source, labels_in(table, *label), found, bool(doubtful))
+            y = table.cells(*label) if as_text else labels_in(table, *label)
+            return cls(table.source, y, found, bool(doubtful))
         block = np.column_stack([table.values(i) for i in rest])
         if _evidence.one_hot_rows(block).mean() > 0.8:
             return cls(table.source, one_hot_labels(table, rest), found)

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from skdigits._images import square_side
+from skdigits._images import likeness, square_side
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._evidence import likeness
 from skdigits.datasets._labels import labels_of_array
 from skdigits.datasets._sources import File, check_size, unreadable_as
 from skdigits.datasets._table import narrow

@@ -9,8 +9,13 @@ import numpy as np
 
 from skdigits.datasets._naming import listing, part_of
 from skdigits.datasets._sources import File, check_size, unreadable_as
-from skdigits.preprocessing._loading import load_pages, open_picture
-from skdigits.preprocessing._normalizer import to_row
+from skdigits.preprocessing._loading import (
+    DIGIT_AREA,
+    Picture,
+    load_pages,
+    open_picture,
+)
+from skdigits.preprocessing._normalizer import DigitNormalizer
 
 _DIGIT = re.compile(r"(digit|class|label)?[-_ ]?[0-9]", re.IGNORECASE)
 # Grey pictures of one size, up to this, are a data set's own images and not photos.
@@ -18,21 +23,41 @@ _LARGEST_STORED = 64
 
 
 def pages(
-    files: Sequence[File], report: Callable[[Exception], None] | None = None
-) -> Iterator[tuple[int, str, np.ndarray]]:
-    """Yield each page's file number, name and pixels.
+    files: Sequence[File],
+    area: int = DIGIT_AREA,
+    report: Callable[[Exception], None] | None = None,
+) -> Iterator[tuple[int, Picture]]:
+    """Yield each page with the number of its file.
 
     With ``report``, a file that cannot be read goes there, and the rest follow.
     """
     for number, file in enumerate(files):
         try:
             with file.open() as stream:
-                for name, page in load_pages(stream, file.name):
-                    yield number, name, page
+                yield from (
+                    (number, page) for page in load_pages(stream, file.name, area)
+                )
         except (OSError, ValueError) as error:
             if report is None:
                 raise
             report(error)
+
+
+def normalised(files: Sequence[File]) -> tuple[np.ndarray, list[int], list[str]]:
+    """Return a row for each page, with the number of its file and its name."""
+    numbers, names = [], []
+
+    def noted() -> Iterator[Picture]:
+        for number, page in pages(files):
+            numbers.append(number)
+            names.append(page.name)
+            yield page
+
+    return _normalise(noted()), numbers, names
+
+
+def _normalise(pictures: Iterator[Picture]) -> np.ndarray:
+    return DigitNormalizer().set_output(transform="default").transform(pictures)
 
 
 def decode_column(source: object, cells: list[Any]) -> np.ndarray:
@@ -62,10 +87,8 @@ def decode_column(source: object, cells: list[Any]) -> np.ndarray:
         stored.append(array[..., 0])
     else:
         return np.array(stored)
-    decoded = (
-        next(load_pages(io.BytesIO(c), n)) for n, c in zip(names, cells, strict=True)
-    )
-    return np.array([to_row(page, name) for name, page in decoded])
+    streams = zip(map(io.BytesIO, cells), names, strict=True)
+    return _normalise(next(load_pages(*pair, DIGIT_AREA)) for pair in streams)
 
 
 def in_digit_folders(files: Sequence[File]) -> bool:

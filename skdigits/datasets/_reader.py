@@ -21,11 +21,10 @@ from skdigits.datasets._forms import form_of
 from skdigits.datasets._label_files import Labels
 from skdigits.datasets._labels import labels_of_array
 from skdigits.datasets._naming import Subset
-from skdigits.datasets._pictures import folder_labels, pages
+from skdigits.datasets._pictures import folder_labels, normalised
 from skdigits.datasets._sources import File, check_size
 from skdigits.datasets._table import Table, narrow
 from skdigits.preprocessing._loading import is_picture
-from skdigits.preprocessing._normalizer import to_row
 
 
 def read_digits(
@@ -104,7 +103,7 @@ def read_found(
     return replace(data, X=X)
 
 
-def load_labels(labels: Any, subset: Subset = None) -> Labels:
+def load_labels(labels: Any, subset: Subset = None, *, as_text: bool = False) -> Labels:
     """Read labels from a file, or take them from a DataFrame or an array."""
     source, contents = "the labels argument", labels
     if isinstance(labels, str | os.PathLike):
@@ -117,15 +116,19 @@ def load_labels(labels: Any, subset: Subset = None) -> Labels:
     if isinstance(contents, pd.DataFrame):
         contents = Table.of_frame(source, contents)
     if isinstance(contents, Table):
-        return Labels.of_table(contents)
+        return Labels.of_table(contents, as_text=as_text)
     if isinstance(contents, Dataset):
         return Labels(source, contents.y)
     return Labels(source, labels_of_array(source, np.asarray(contents)))
 
 
-def picture_labels(found: Found, given: Labels | None) -> np.ndarray | None:
+def picture_labels(
+    found: Found, given: Labels | None, *, as_text: bool = False
+) -> np.ndarray | None:
     """Return a label for each picture file: from a table, or else from its folder."""
-    labels = given or (load_labels(found.labels) if found.labels else None)
+    labels = given or (
+        load_labels(found.labels, as_text=as_text) if found.labels else None
+    )
     if labels is None:
         return folder_labels(found.pictures)
     top = found.labels.path.parent if found.labels and not given else PurePosixPath()
@@ -166,13 +169,12 @@ def _read_pictures(found: Found, given: Labels | None) -> Dataset:
     # Labels in order may be those of the pages of a single file.
     by_page = given is not None and given.keys is None and len(found.pictures) == 1
     y = None if by_page else picture_labels(found, given)
-    read = [(i, name, to_row(page, name)) for i, name, page in pages(found.pictures)]
-    files, names, rows = zip(*read, strict=True)
+    rows, files, names = normalised(found.pictures)
     if by_page and given is not None:
         y = given.in_order(found.source, len(rows))
     elif y is not None:
-        y = y[list(files)]
-    return Dataset(found.source, np.array(rows), y, pd.Series(names, name="file"))
+        y = y[files]
+    return Dataset(found.source, rows, y, pd.Series(names, name="file"))
 
 
 def _read_file(

@@ -10,8 +10,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from skdigits import _rules
+from skdigits._rules import draw_seed
 from skdigits.estimators._base import as_decisions
-from skdigits.estimators._fit import draw_seed
 
 
 @dataclass(eq=False, repr=False)

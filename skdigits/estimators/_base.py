@@ -266,6 +266,10 @@ class NetworkClassifier(
     def _is_calibrated(self) -> bool:
         return self.label_smoothing > 0
 
+    def _classes_among(self, labels: np.ndarray) -> np.ndarray:
+        """Return the classes that the distinct labels of a new fit make."""
+        return labels
+
     def _output_classes(self) -> np.ndarray:
         """Return the label of each of the network's outputs."""
         return self.classes_

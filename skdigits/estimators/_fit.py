@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skdigits._images import ImageShape, resolve_image_shape
+from skdigits._rules import draw_seed
+from skdigits.architecture import BatchNorm
 from skdigits.estimators._inputs import first_rows, later_rows
 from skdigits.estimators._parameters import check_parameters
 from skdigits.training import _observers
@@ -31,18 +33,14 @@ _INHERITED = (
     "_engine",
 )
 
+# Statistics that need more steps than this to move are meant to stay (fine-tuning).
+_NEVER_SETTLES = 1000
+
 
 def auto_epochs(at_60_000: float, n_rows: int) -> int:
     """Return what ``epochs="auto"`` comes to."""
     wanted = at_60_000 * math.sqrt(60_000 / n_rows)
     return max(1, round(min(wanted, max(at_60_000, 40))))
-
-
-def draw_seed(random_state: Any) -> int:
-    """Draw a seed without touching NumPy's global generator."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    return int(np.random.default_rng(random_state).integers(2**31 - 1))
 
 
 class Fit:
@@ -70,9 +68,17 @@ class Fit:
                     X_val, y_val, self._outputs, None, net.class_weight
                 )
             stage = self._plan(training, net.epochs, net.schedule)
-            if validation is None and net._is_calibrated and not net.final_epochs:
+            is_long = (
+                len(stage.epochs) * stage.n_batches(training) > 1.5 * self._settling
+            )
+            if (
+                validation is None
+                and net._is_calibrated
+                and is_long
+                and not net.final_epochs
+            ):
                 stage = withhold(stage, training)
-            net.best_epoch_ = self._train(stage, training, validation)
+            net.best_epoch_ = self._train(stage, training, validation, settle=True)
             if net.final_epochs:
                 final = self._plan(rows, net.final_epochs, "constant")
                 rate = float(net.final_learning_rate)
@@ -132,7 +138,9 @@ class Fit:
                 )
         else:
             X, y, net.image_shape_ = first_rows(net, X, y)
-            net.classes_ = np.unique(y if classes is None else classes)
+            net.classes_ = net._classes_among(
+                np.unique(y if classes is None else classes)
+            )
             if len(net.classes_) < 2:
                 raise ValueError(
                     "Training needs two classes or more, but got 1 class: "
@@ -218,6 +226,11 @@ class Fit:
         distort = None
         if net.augmentation is not None and net.image_shape_ is not None:
             distort = distortion_for(net.augmentation, rows.X, net.image_shape_)
+        if min(int(batch_size), n_rows) == 1 and 0 < self._settling < _NEVER_SETTLES:
+            raise ValueError(
+                "Batch normalisation learns nothing from batches of one image. Pass "
+                "some tens of rows at a time, or set batch_norm=None."
+            )
         epoch_range = range(net.n_iter_, net.n_iter_ + int(epochs))
         return Stage(
             epoch_range,
@@ -229,7 +242,9 @@ class Fit:
             self.seed,
         )
 
-    def _train(self, stage: Stage, rows: Rows, validation: Rows | None) -> int | None:
+    def _train(
+        self, stage: Stage, rows: Rows, validation: Rows | None, settle: bool = False
+    ) -> int | None:
         """Run a stage, and return the epoch that early stopping chose."""
         net, engine = self.net, self.net._engine
         net._before_stage()
@@ -256,9 +271,35 @@ class Fit:
                 observers.append(_observers.Progress(bar))
             observer = _observers.Together(observers)
             engine.learn(rows, validation, stage, observer)
+        if not self.continues and settle:
+            self._settle_batch_norm(stage, rows)
         observer.on_end()
         net.calibration_ = calibrator.calibration or Calibration()
         return stopping.best_epoch
+
+    @property
+    def _settling(self) -> float:
+        """The steps in which batch norm's running statistics leave their start."""
+        norms = [
+            own for own in self.net.architecture_.layers if isinstance(own, BatchNorm)
+        ]
+        return max((3 / (1 - norm.momentum) for norm in norms), default=0)
+
+    def _settle_batch_norm(self, stage: Stage, rows: Rows) -> None:
+        """After a short fit, let the running statistics catch up with the weights."""
+        engine, n_batches = self.net._engine, stage.n_batches(rows)
+        if not self.net.n_iter_ * n_batches < self._settling < _NEVER_SETTLES:
+            return
+        state = engine.get_weights(with_state=True)
+        epochs = range(math.ceil(self._settling / n_batches))
+        idle = Stage(epochs, stage.batch_size, learning_rate=0.0, seed=self.seed)
+        engine.learn(rows, None, idle, _observers.Observer())
+        running = {
+            n: w
+            for n, w in engine.get_weights().items()
+            if n.endswith(BatchNorm.running)
+        }
+        engine.set_weights(state | running)
 
 
 def _shapes(weights: dict[str, np.ndarray]) -> dict[str, tuple[int, ...]]:

@@ -202,8 +202,7 @@ class KerasNetworkClassifier(NetworkClassifier):
             self._refuse(
                 changed(self, values), "a LearningRateSchedule", "that schedule"
             )
-        # The copies live as long as the weights do, through partial_fit and warm
-        # starts.
+        # The copies last as long as the weights, through partial_fit and warm starts.
         if engine.copied_callbacks[0] is not self.callbacks:
             engine.copied_callbacks = (
                 self.callbacks,

@@ -126,7 +126,7 @@ class Feed(keras.callbacks.Callback):
         targets = () if as_numbers else self.rows.Y.shape[1:]
         specs = tuple(tf.TensorSpec((None, *own)) for own in (shape, targets, ()))
         options = tf.data.Options()
-        # There is nothing to tune, and the end of a fit would wait for the tuner to wake.
+        # There is nothing to tune, and each fit would wait for the tuner to wake.
         options.autotune.enabled = False
         dataset = tf.data.Dataset.from_generator(generate, output_signature=specs)
         return dataset.with_options(options)

@@ -22,6 +22,11 @@ ESTIMATORS: dict[str, tuple[str, tuple[str, ...]]] = {
     "ScratchCNNClassifier": ("skdigits", _NETWORK),
     "KerasMLPClassifier": ("skdigits", _NETWORK),
     "KerasCNNClassifier": ("skdigits", _NETWORK),
+    "RefusingCNNClassifier": ("skdigits.estimators", _NETWORK),
+    "NumberReader": (
+        "skdigits.reading",
+        ("layers_", "weights_", "temperature_", "history_"),
+    ),
     "AveragingClassifier": ("skdigits", ("estimators_",)),
     "Augmentation": ("skdigits", ()),
     "DigitNormalizer": ("skdigits.preprocessing", ()),

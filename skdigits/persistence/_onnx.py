@@ -140,7 +140,10 @@ def _network(g: _Graph, x: str, net: Any) -> str:
         x = g("Neg", g("Softplus", g("Neg", x)))
     temperature, bend = net.calibration_
     x = g("Add", x, g("Mul", g("Softmax", x), bend))
-    return g("Softmax", g("Div", x, temperature))
+    x = g("Softmax", g("Div", x, temperature))
+    if network.shapes[-1][0] > (n := len(net.classes_)):  # The last output is "none".
+        x = g("MatMul", x, np.vstack([np.eye(n), np.full(n, 1 / n)]))
+    return x
 
 
 def _convolution(g: _Graph, x: str, layer: Any, w: dict[str, Any], shape: Any) -> str:

@@ -6,6 +6,7 @@ For a confusion matrix, use :class:`sklearn.metrics.ConfusionMatrixDisplay`.
 from skdigits.plotting._data import ClassCountDisplay, PixelValueDisplay
 from skdigits.plotting._grids import DigitGridDisplay
 from skdigits.plotting._history import HistoryDisplay
+from skdigits.plotting._reading import ReadingDisplay
 from skdigits.plotting._results import ComparisonDisplay, SearchDisplay, TradeoffDisplay
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "DigitGridDisplay",
     "HistoryDisplay",
     "PixelValueDisplay",
+    "ReadingDisplay",
     "SearchDisplay",
     "TradeoffDisplay",
 ]

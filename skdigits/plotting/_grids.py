@@ -13,7 +13,7 @@ from skdigits._parts import classifier_of, steps_of, takes_pictures
 from skdigits.comparison._trials import take_rows
 from skdigits.plotting._base import Display, as_images, literal
 from skdigits.preprocessing import DigitNormalizer
-from skdigits.preprocessing._loading import load_picture
+from skdigits.preprocessing._loading import DIGIT_AREA, load_picture
 from skdigits.training._augmentation import Augmentation
 
 
@@ -113,9 +113,8 @@ class DigitGridDisplay(Display):
         images = []
         rows = DigitNormalizer().transform(pictures)
         for picture, row in zip(pictures, rows, strict=True):
-            planes = load_picture(picture, "The picture")
-            colour = np.broadcast_to(planes, (3, *planes.shape[1:]))
-            images += [np.moveaxis(colour, 0, 2), row.reshape(28, 28, 1)]
+            loaded = load_picture(picture, "The picture", DIGIT_AREA)
+            images += [loaded.colours(), row.reshape(28, 28, 1)]
         return cls(images, ["picture", "normalised"] * len(rows)).plot(ax)
 
     @classmethod

@@ -1,19 +1,16 @@
 """The transformer that joins the steps from a picture to a row."""
 
-import os
 import warnings
 from typing import Any, Self
 
 import numpy as np
-from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from skdigits._images import square_side
-from skdigits.preprocessing._loading import load_picture
-from skdigits.preprocessing._mnist_form import SIDE, is_mnist_form, to_mnist_form
-from skdigits.preprocessing._paper import ink_map
-from skdigits.preprocessing._strokes import find_digit
+from skdigits.preprocessing._digit import to_row
+from skdigits.preprocessing._inputs import for_each_picture
+from skdigits.preprocessing._loading import DIGIT_AREA
+from skdigits.preprocessing._mnist_form import SIDE
 
 
 class BlankPictureWarning(UserWarning):
@@ -23,10 +20,10 @@ class BlankPictureWarning(UserWarning):
 class DigitNormalizer(TransformerMixin, BaseEstimator):
     """Turn pictures of single digits into rows in MNIST's form.
 
-    It divides out the paper and its lighting, removes ruled lines, picks the
-    digit's strokes, thickens them to MNIST's width, fits them into a 20-pixel box
-    and centres them by mass. A picture that already has this form passes unchanged.
-    There is nothing to fit and nothing to tune.
+    A shipped network finds the writing, and tells its strokes from rules, boxes and
+    shadows. They are thickened to MNIST's width, fitted into a 20-pixel box and centred
+    by mass. Of several digits, all go into that box. A picture that already has this
+    form passes unchanged. There is nothing to fit and nothing to tune.
 
     Examples
     --------
@@ -60,19 +57,19 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
         ----------
         X : sequence of paths, Pillow images or arrays
             Pictures of any sizes. An array is ``(h, w)``, ``(h, w, channels)``, or
-            the flat row of a square picture.
+            the flat row of a square picture. A lone 2-D array whose rows continue each
+            other is one picture.
 
         Returns
         -------
         ndarray of uint8, of shape (n_pictures, 784)
             Light ink on 0.
         """
-        pictures = _as_list(X)
-        rows = np.zeros((len(pictures), SIDE * SIDE), dtype=np.uint8)
-        for i, picture in enumerate(pictures):
-            name = _name(picture) or f"Picture {i}"
-            rows[i] = to_row(load_picture(_unflatten(picture, name), name), name)
-        return rows
+        named = for_each_picture(lambda p: (p.name, to_row(p)), X, DIGIT_AREA)
+        for name, row in named:
+            if not row.any():
+                warnings.warn(f"{name} is blank.", BlankPictureWarning, stacklevel=3)
+        return np.array([row for _, row in named], np.uint8).reshape(-1, SIDE * SIDE)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names ``pixel0`` to ``pixel783``.
@@ -93,54 +90,3 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
-
-
-def to_row(picture: np.ndarray, name: str) -> np.ndarray:
-    """Normalise a loaded picture. A blank one gives zeros and a warning."""
-    digit = _normalize(picture)
-    if digit is None:
-        warnings.warn(f"{name} is blank.", BlankPictureWarning, stacklevel=4)
-        digit = np.zeros(SIDE * SIDE)
-    return np.rint(255 * digit.ravel()).astype(np.uint8)
-
-
-def _normalize(picture: np.ndarray) -> np.ndarray | None:
-    if picture.shape[1:] == (SIDE, SIDE):
-        grey = picture.mean(axis=0)
-        for ink in (grey, 1 - grey):
-            if ink.max() > 0.5 and is_mnist_form(ink):
-                return ink
-    digit = find_digit(ink_map(picture))
-    return None if digit is None else to_mnist_form(digit)
-
-
-def _as_list(X: Any) -> list[Any]:
-    if isinstance(X, str | os.PathLike | Image.Image):
-        return [X]
-    if hasattr(X, "to_numpy"):
-        X = X.to_numpy()
-    if isinstance(X, np.ndarray):
-        if X.shape[1:] == (1,):  # One column of paths.
-            X = X[:, 0]
-        elif X.ndim == 3 and X.shape[2] <= 4:
-            raise ValueError(
-                f"X has shape {X.shape}, like one colour picture. Put it in a list."
-            )
-    return list(X)
-
-
-def _name(picture: Any) -> str:
-    if isinstance(picture, str | os.PathLike):
-        return os.fspath(picture)
-    return str(getattr(picture, "filename", ""))
-
-
-def _unflatten(picture: Any, name: str) -> Any:
-    if isinstance(picture, str | os.PathLike | Image.Image) or np.ndim(picture) != 1:
-        return picture
-    if not (side := square_side(len(picture))):
-        raise ValueError(
-            f"{name} is a row of {len(picture)} values, which is not a square image. "
-            "If X is a single picture, put it in a list."
-        )
-    return np.reshape(picture, (side, side))

@@ -1,27 +1,33 @@
-"""The model that ships with the package. docs/model-card.md describes it."""
+"""The models that ship with the package. docs/model-card.md describes them."""
 
 import copy
 from importlib.resources import as_file, files
+from typing import Any, Literal
 
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 from skdigits.persistence import load_model
+from skdigits.reading import NumberReader
 
 __all__ = ["load_pretrained"]
 
 
-def load_pretrained() -> Pipeline:
-    """Load a fitted model that reads the digit in a photo, scan or drawing.
+def load_pretrained(name: Literal["digits", "numbers"] = "digits") -> Any:
+    """Load a fitted model that reads handwriting in photos, scans and drawings.
 
-    Its parameters are set for fine-tuning: ``fit`` continues from the shipped
-    weights, gently, on pictures of your own.
+    Both take a list of paths, Pillow images or arrays. ``fit`` fine-tunes them on
+    pictures of your own, and a clone starts from the shipped weights.
+
+    Parameters
+    ----------
+    name : {"digits", "numbers"}, default="digits"
+        "digits" predicts one digit for each picture, or -1 where it shows no single
+        digit. "numbers" predicts the text of whole numbers and pages.
 
     Returns
     -------
-    Pipeline
-        A ``normalizer`` and a ``classifier``. It takes a list of paths, Pillow
-        images or arrays, and predicts the integers 0 to 9.
+    Pipeline or NumberReader
+        For "digits", a ``normalizer`` and a ``classifier``.
 
     Examples
     --------
@@ -32,6 +38,10 @@ def load_pretrained() -> Pipeline:
     >>> load_pretrained().predict([page])
     array([7])
     """
+    if name == "numbers":
+        return NumberReader._shipped()
+    if name != "digits":
+        raise ValueError(f"name must be 'digits' or 'numbers', not {name!r}.")
     with as_file(files(__name__) / "digits.skdigits") as path:
         model = load_model(path)
     # The frozen copy is what a clone keeps, whatever this model goes on to learn.

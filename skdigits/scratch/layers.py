@@ -82,7 +82,8 @@ def convolution(layer: Convolution, x: np.ndarray, context: Context) -> Pass:
     patches = _patches(x, kh, kw, sh, sw)
     kernel = context.weights["kernel"]
     W = kernel.reshape(-1, layer.filters)
-    z = W.T @ patches
+    # A single image has no batch to fill a matrix product, so a row's places do.
+    z = W.T @ patches if n > 1 else (patches[..., 0] @ W)[..., None]
     if layer.bias:
         z += _spread(context.weights["bias"], n)
 

@@ -26,8 +26,7 @@ class Optimizer(BaseEstimator):
 
     #: Running sums for each weight. They start at zero.
     n_sums: ClassVar[int] = 0
-    #: Whether the rule treats each number alone. It then gets flat runs of many
-    #: weights.
+    #: Whether the rule treats each number alone, and so can take flat runs of weights.
     elementwise: ClassVar[bool] = False
 
     def change(

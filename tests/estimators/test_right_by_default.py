@@ -197,3 +197,13 @@ def test_probabilities_are_calibrated_after_5000_real_rows(real_data, hidden):
     X[:, : 28 * hidden] = 0  # Without their upper halves, many digits are in doubt.
     net = ScratchNetClassifier(random_state=0).fit(X[::2], y[::2])
     assert calibration_error(net, X[1::2], y[1::2]) < 0.03
+
+
+def test_batch_norm_predicts_as_it_trained_after_few_steps(tiny, digits):
+    X, y = digits
+    net = tiny(
+        batch_norm="after_activation", input_scaling=None, batch_size=450, epochs=8
+    )
+    assert net.fit(X * 16, y).score(X * 16, y) > net.history_["accuracy"][-1] - 0.05
+    with pytest.raises(ValueError, match="batches of one image"):
+        net.partial_fit(X[:1] * 16, y[:1])

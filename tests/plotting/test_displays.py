@@ -7,7 +7,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_array_equal
 from sklearn.dummy import DummyClassifier
 
-from skdigits import Augmentation, compare_models, make_model
+from skdigits import Augmentation, compare_models, load_pretrained, make_model
 from skdigits.comparison import make_search
 from skdigits.plotting import (
     ClassCountDisplay,
@@ -15,6 +15,7 @@ from skdigits.plotting import (
     DigitGridDisplay,
     HistoryDisplay,
     PixelValueDisplay,
+    ReadingDisplay,
     SearchDisplay,
     TradeoffDisplay,
 )
@@ -114,3 +115,14 @@ def test_heat_map_puts_each_score_in_its_cell(digits):
     scores = SearchDisplay.from_estimator(search).scores
     assert list(scores.columns) == ["0.001", "2", "10"]
     assert scores.loc["balanced", "0.001"] == search.cv_results_["mean_test_score"][3]
+
+
+def test_reading_display_boxes_each_number(write_text):
+    page = write_text("12 345\n67")
+    display = ReadingDisplay.from_estimator(load_pretrained("numbers"), page)
+    assert [text.get_text().split()[0] for text in display.ax_.texts] == [
+        "12",
+        "345",
+        "67",
+    ]
+    assert display.ax_.patches[0].get_xy() == display.reading.numbers[0].box[:2]

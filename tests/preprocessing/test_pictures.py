@@ -10,12 +10,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.datasets import load_digits
+from sklearn.model_selection import cross_val_score
 
 from skdigits import load_pretrained
 from skdigits.datasets import read_digits
 from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer, _loading
 
-DIGITS = [0, 1, 2, 3, 4, 7]
+DIGITS = list(range(10))
 normalize = DigitNormalizer().transform
 
 
@@ -49,6 +53,13 @@ def on_a_table(page):
     return page
 
 
+def boxed(touching=False):
+    page = Image.new("RGB", (480, 360), "white")
+    box = (165, 70, 335, 272) if touching else (130, 40, 360, 310)
+    ImageDraw.Draw(page).rectangle(box, outline="black", width=3)
+    return page
+
+
 def in_alpha(page, colour):
     image = Image.new("RGBA", page.size, colour)
     image.putalpha(ImageOps.invert(page.convert("L")))
@@ -74,6 +85,8 @@ FORMS = {
         w(d, ruled(slope=0.1, grid=True), pen="navy")
     ),
     "black lines": lambda w, d: w(d, ruled("black"), width=6),
+    "box": lambda w, d: w(d, boxed(), pen="navy"),
+    "touching its box": lambda w, d: photographed(w(d, boxed(True), pen="navy")),
     "table edge": lambda w, d: photographed(on_a_table(w(d))),
     "small, in a corner": lambda w, d: w(d, height=35, corner=(410, 290), width=2),
     "palette": lambda w, d: w(d, pen="green").convert("P"),
@@ -179,8 +192,63 @@ def test_unusable_pictures_are_named(write, tmp_path, monkeypatch):
 def test_fine_tuning_adapts_without_forgetting(model, write):
     own = [write(d, width=w) for d in (1, 7) for w in range(2, 18)]
     tuned = pickle.loads(pickle.dumps(model)).fit(own, [1] * 16 + [7] * 16)
-    assert tuned[-1].n_iter_ > model[-1].n_iter_
+    assert tuned[-1].n_iter_ == model[-1].n_iter_ + 5
     assert tuned.predict([write(d) for d in DIGITS]).tolist() == DIGITS
+
+
+def test_a_clone_of_a_fine_tuned_model_starts_from_the_shipped_weights(write):
+    pictures = [write(digit) for digit in DIGITS] * 3
+    model = load_pretrained().set_params(
+        classifier__learning_rate=0.02, classifier__epochs=9
+    )
+    assert model.fit(pictures, [0, 1] * 15).score(pictures, DIGITS * 3) < 0.5
+    twin = clone(model).set_params(classifier__learning_rate=1e-5, classifier__epochs=1)
+    assert cross_val_score(twin, pictures, DIGITS * 3, cv=3).tolist() == [1, 1, 1]
+
+
+def drawing(*strokes):
+    page = Image.new("RGB", (300, 300), "white")
+    for stroke in strokes:
+        ImageDraw.Draw(page).line(stroke, "black", 5)
+    return page
+
+
+@pytest.mark.filterwarnings("ignore::skdigits.preprocessing.BlankPictureWarning")
+def test_what_is_no_single_digit_is_refused_and_unsure(model, write):
+    others = [
+        drawing(),
+        drawing([60, 80, 100, 220, 150, 120, 200, 220, 240, 80]),
+        drawing([80, 230, 150, 60, 220, 230], [110, 170, 190, 170]),
+        write(
+            7, write(1, height=120, corner=(100, 100)), height=120, corner=(220, 100)
+        ),
+    ]
+    assert model.predict(others).tolist() == [-1] * 4
+    proba = model.predict_proba(others)
+    assert proba.shape == (4, 10)
+    assert proba.max() < 0.3
+
+
+@pytest.mark.parametrize("side", [20, 28, 64, 100, 256, 300])
+def test_a_lone_2d_array_is_one_picture_at_every_size(model, write, side):
+    picture = write(3, size=(side, side), width=1 + side // 40).convert("L")
+    for same in (picture, photographed(picture.convert("RGB")).convert("L")):
+        assert model.predict(np.asarray(same)).shape == (1,)
+    assert model.predict(np.asarray(picture)).tolist() == [3]
+
+
+@pytest.mark.parametrize("count", [1, 20, 64, 100])
+def test_flat_rows_stay_several_pictures_even_of_one_class(count):
+    X, y = load_digits(return_X_y=True)
+    assert {len(normalize(rows[:count])) for rows in (X, X[y == 0], X[y == 1])} == {
+        count
+    }
+
+
+def test_folder_reads_alike_under_pandas_output(write, tmp_path):
+    write(3).save(tmp_path / "a.png")
+    with config_context(transform_output="pandas"):
+        assert_array_equal(read_digits(tmp_path)[0], normalize([write(3)]))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,212 @@
+"""The shipped models on real pictures. RapidOCR, the peer, is optional.
+
+DATA holds ``pictures``, ``not_digits``, ``numbers`` and ``pages``. The models were
+developed with every second picture in view, starting with the first.
+"""
+
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import Results, calibration_error, load, parser, seconds
+from PIL import Image, ImageDraw, ImageOps
+from sklearn.datasets import load_digits
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+from skdigits import load_pretrained
+from skdigits.datasets import read_digits
+from skdigits.preprocessing import BlankPictureWarning
+from skdigits.reading._texts import as_texts
+
+NUMBERS = ["plain", "logbook", "logbook_decimals", "cheques", "registers"]
+
+
+def listed(folder):
+    """Return a set's pictures and their labels."""
+    if (folder / "labels.csv").exists():
+        table = pd.read_csv(folder / "labels.csv", dtype=str)
+        return [folder / name for name in table["file"]], table["label"].to_numpy(
+            object
+        )
+    paths = sorted(folder.glob("*/*"))
+    return paths, np.array([path.parent.name for path in paths], dtype=object)
+
+
+def halves(right):
+    right = np.asarray(right)
+    return {
+        "share": right.mean(),
+        "seen": right[::2].mean(),
+        "unseen": right[1::2].mean(),
+        "of": len(right),
+    }
+
+
+def on_paper(row, kind, rng):
+    """Write one of MNIST's digits on ruled or squared paper, or in a box."""
+    page = Image.new("L", (200, 200), 235)
+    draw, colour, pitch = (
+        ImageDraw.Draw(page),
+        int(rng.integers(40, 170)),
+        rng.integers(30, 70),
+    )
+    for at in range(rng.integers(pitch), 200, pitch):
+        if kind in ("ruled", "squared"):
+            draw.line([0, at, 200, at], colour, 2)
+        if kind == "squared":
+            draw.line([at, 0, at, 200], colour, 2)
+    ink = Image.fromarray(row.reshape(28, 28)).resize(
+        (140, 140), Image.Resampling.BICUBIC
+    )
+    ink = ImageOps.expand(ink.point(lambda value: 255 * (value > 150)), 30)
+    if kind in ("box", "touching"):
+        left, top, right, bottom = ink.getbbox()
+        room = (
+            rng.integers(8, 30, 4)
+            if kind == "box"
+            else rng.integers([4, -2, 4, -2], [25, 3, 25, 3])
+        )
+        draw.rectangle(
+            [
+                min(left, 70) - room[0],
+                top - room[1],
+                max(right, 130) + room[2],
+                bottom + room[3],
+            ],
+            outline=colour,
+            width=2,
+        )
+    page.paste(30, mask=ink)
+    return page
+
+
+def digits(results, arguments):
+    model, data = load_pretrained(), arguments.data
+    X, y = load(arguments.mnist)[2:]
+    results.add(
+        data="MNIST",
+        share=model.score(X, y),
+        calibration_error=calibration_error(model, X, y),
+    )
+    results.add(data="load_digits", share=model.score(*load_digits(return_X_y=True)))
+    for name, shift in (("semeion.data", 0), ("usps.t", 1)):
+        rows, labels = read_digits(data / "forms" / name)
+        results.add(data=name, share=model.score(rows, labels - shift), of=len(rows))
+    for folder in sorted(filter(Path.is_dir, (data / "pictures").iterdir())):
+        paths, labels = listed(folder)
+        results.add(
+            data=folder.name, **halves(model.predict(paths) == labels.astype(int))
+        )
+    rng = np.random.default_rng(0)
+    for kind in ("ruled", "squared", "box", "touching"):
+        pages = [on_paper(row, kind, rng) for row in X[-500:]]
+        results.add(data=kind, **halves(model.predict(pages) == y[-500:]))
+    for name in ("letters", "symbols"):
+        refused = model.predict(listed(data / "not_digits" / name)[0]) == -1
+        results.add(data=f"{name} refused", **halves(refused))
+    several = [path for name in NUMBERS for path in listed(data / "numbers" / name)[0]]
+    results.add(data="numbers refused", **halves(model.predict(several) == -1))
+    rows, labels = read_digits(data / "pictures" / "photos")
+    scores = cross_val_score(
+        model, rows, labels, cv=StratifiedKFold(3, shuffle=True, random_state=0)
+    )
+    results.add(data="photos, fine-tuned in 3 folds", share=scores.mean())
+
+
+def are_right(name, true, read):
+    """Compare every digit and, for the decimals, the mark."""
+    ignored = r"[^0-9.]" if "decimals" in name else r"[^0-9]"
+    own, theirs = (
+        [re.sub(ignored, "", t.replace(",", ".")) for t in texts]
+        for texts in (true, read)
+    )
+    return np.array(own) == np.array(theirs)
+
+
+def score_reader(results, reader, folder):
+    paths, labels = listed(folder)
+    readings = reader.read(paths)
+    right = are_right(folder.name, labels, [reading.text for reading in readings])
+    sure = np.array([reading.confidence >= 0.95 for reading in readings])
+    results.add(
+        data=folder.name,
+        **halves(right),
+        sure=int(sure.sum()),
+        sure_right=int(right[sure].sum()),
+    )
+
+
+def numbers(results, arguments):
+    reader, data = load_pretrained("numbers"), arguments.data
+    for folder in [
+        *(data / "numbers" / name for name in NUMBERS),
+        data / "pictures" / "photos",
+    ]:
+        score_reader(results, reader, folder)
+    paths, labels = listed(data / "pages")
+    for path, text, read in zip(
+        paths, as_texts(labels), reader.predict(paths), strict=True
+    ):
+        lines = [re.sub(r"\D", "", line) for line in read.splitlines()]
+        right = [re.sub(r"\D", "", line) in lines for line in text.splitlines()]
+        results.add(
+            data=f"page {path.stem}",
+            right=sum(right),
+            of=len(right),
+            lines_read=len(lines),
+        )
+
+
+def tuned(results, arguments):
+    folder = arguments.data / "numbers"
+    for name, tests in (
+        ("logbook", ["logbook", "logbook_decimals"]),
+        ("cheques", ["cheques"]),
+    ):
+        reader = load_pretrained("numbers").set_params(random_state=0)
+        results.add(
+            data=f"{name}_train",
+            seconds=seconds(reader.fit, *listed(folder / f"{name}_train")),
+        )
+        for test in tests:
+            score_reader(results, reader, folder / test)
+
+
+def peer(results, arguments):
+    from rapidocr import RapidOCR
+
+    engine, reader = RapidOCR(), load_pretrained("numbers")
+
+    def read(paths):
+        # Recognition alone is its quickest setting, and suits single lines.
+        return [
+            "".join(engine(str(p), use_det=False, use_cls=False).txts or ())
+            for p in paths
+        ]
+
+    for name in NUMBERS:
+        paths, labels = listed(arguments.data / "numbers" / name)
+        results.add(data=name, **halves(are_right(name, labels, read(paths))))
+    paths = listed(arguments.data / "numbers" / "cheques")[0]
+    pairs = [(seconds(reader.predict, paths), seconds(read, paths)) for _ in range(3)]
+    own, theirs = np.median(pairs, axis=0) / len(paths)
+    results.add(data="a cheque", seconds=own, peer_seconds=theirs)
+
+
+def main():
+    parts = {part.__name__: part for part in (digits, numbers, tuned, peer)}
+    options = parser(__doc__)
+    options.add_argument("data", type=Path)
+    options.add_argument("parts", nargs="*", help=f"only these anew, of {list(parts)}")
+    arguments = options.parse_args()
+    warnings.simplefilter("ignore", BlankPictureWarning)
+    results = Results(arguments.results, "pictures", resume=True)
+    for name in arguments.parts or parts:
+        results.start(part=name)
+        parts[name](results, arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Train the model that reads one digit, or says that there is none.
+
+It needs the finder, through which its generated pictures pass as real ones will.
+"""
+
+import numpy as np
+from fitting import generate, options
+from glyphs import open_sets
+from PIL import Image
+from scenes import log_uniform, one_line, random_text
+from sklearn.pipeline import Pipeline
+from styles import restyle
+
+from skdigits import Augmentation, make_model, save_model
+from skdigits.datasets import read_digits
+from skdigits.estimators import RefusingCNNClassifier
+from skdigits.preprocessing import DigitNormalizer
+from skdigits.preprocessing._digit import row_of, stacked
+from skdigits.preprocessing._finder import strokes_of
+from skdigits.preprocessing._ink import Sheet
+from skdigits.reading._lines import shaken
+
+# What fit does on the loaded model: a short, gentle run that leaves the running
+# statistics of batch normalisation nearly alone.
+FINE_TUNING = {
+    "warm_start": True,
+    "epochs": 5,
+    "batch_size": "auto",
+    "optimizer": "adam",
+    "learning_rate": 0.0003,
+    "batch_norm_momentum": 0.999,
+    "augmentation__shared_by": 1,
+}
+
+
+def strokes(text, glyphs, rng):
+    picture, line = one_line(text, glyphs, rng, log_uniform(rng, 16, 34), margins=0.7)
+    return strokes_of(Sheet(picture), shaken(line, rng))
+
+
+def photographed(glyphs, rng):
+    """Return the row of a generated picture: one digit, several, or another mark."""
+    kind, digit = rng.random(), rng.integers(10)
+    if kind < 0.5:
+        row = row_of(strokes(str(digit), glyphs, rng))
+        return row, digit if row.any() else -1
+    if kind < 0.84:
+        return row_of(strokes("?", glyphs, rng)), -1
+    if kind < 0.98:
+        text = random_text(rng, rng.choice([2, 2, 2, 2, 3, 3, 4, 6]))
+        return row_of(strokes(text, glyphs, rng)), -1
+    return row_of(stacked([strokes(random_text(rng), glyphs, rng) for _ in "12"])), -1
+
+
+def redrawn(mnist, rng):
+    X, y = mnist
+    i = rng.integers(len(y))
+    return restyle(X[i], y[i], rng)
+
+
+def main():
+    arguments, glyphs = options(
+        __doc__, "pretrained/digits.skdigits", pictures=90_000, epochs=10
+    )
+    mnist = read_digits(arguments.mnist, subset="train")
+    images, marks = zip(*open_sets(arguments.open), strict=True)
+    small = [
+        Image.fromarray(image).resize((32, 32), Image.Resampling.BOX)
+        for image in images
+    ]
+    parts = [
+        mnist,
+        (
+            DigitNormalizer().transform(small),
+            [-1 if m == "?" else int(m) for m in marks],
+        ),
+        zip(*generate(redrawn, mnist, arguments.pictures // 2), strict=True),
+        zip(*generate(photographed, glyphs, arguments.pictures), strict=True),
+        (np.zeros((300, 784), np.uint8), [-1] * 300),
+    ]
+    X, y = map(np.concatenate, zip(*parts, strict=True))
+
+    recipe = make_model("cnn_best")[-1].estimator.get_params(deep=False)
+    classifier = RefusingCNNClassifier(**recipe).set_params(
+        filters=(24, 48, 80, 96),
+        hidden_layer_sizes=(192,),
+        epochs=arguments.epochs,
+        augmentation=Augmentation(9, 0.05, 0.1, shear=5, elastic=0.015, shared_by=8),
+        random_state=0,
+    )
+    print(classifier.fit(X, y).history_["accuracy"], classifier.calibration_)
+    steps = [
+        ("normalizer", DigitNormalizer()),
+        ("classifier", classifier.set_params(**FINE_TUNING)),
+    ]
+    save_model(Pipeline(steps), arguments.out)
+
+
+if __name__ == "__main__":
+    main()

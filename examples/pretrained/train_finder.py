@@ -1,0 +1,151 @@
+"""Train the network that finds writing and its strokes, on generated pictures alone."""
+
+import numpy as np
+from fitting import generate, options, train
+from scenes import log_uniform, photograph, random_text, write
+from scipy.special import expit
+
+from skdigits.architecture import Architecture
+from skdigits.preprocessing import _finder
+from skdigits.preprocessing._finder import BLOCK, CELL, HEIGHT, OFFSET, USUAL_HEIGHT
+from skdigits.preprocessing._ink import ink
+from skdigits.training._rows import Rows
+
+SHAPE, BATCH = (64, 96), 64
+# Writing of these heights is to be found. Around them, either answer will do.
+WANTED, TOLERATED = (14, 30), (10.5, 39)
+
+
+def page(glyphs, rng):
+    """Return writings, their lines, the picture's shape and the digits' height."""
+    height = log_uniform(
+        rng,
+        *[(13, 32), (4, 11), (39, 70), (70, 160)][
+            rng.choice(4, p=[0.68, 0.08, 0.16, 0.08])
+        ],
+    )
+    density = int(height) if height > 34 else None
+    kind, slope = rng.random(), rng.normal(0, 0.05 if rng.random() < 0.8 else 0.15)
+    shape = (
+        SHAPE if rng.random() < 0.5 else [int(rng.uniform(0.45, 1) * n) for n in SHAPE]
+    )
+    if kind < 0.07:
+        return [], [], shape, height
+    if kind < 0.72:  # One number, mostly whole, in a picture that may fit it tightly.
+        writing = write(
+            random_text(rng, 1 if kind < 0.47 else None), glyphs, rng, density
+        )
+        size = np.array([writing.spans.max(), 1]) * height
+        if rng.random() < 0.3:
+            tight = size[::-1] + height * rng.exponential(0.3, 2)
+            shape = np.clip(tight, 6, SHAPE).astype(int)
+        x, y = (shape[::-1] - size) * rng.uniform(0, 1, 2)
+        placed = [writing.placed(x, y + height / 2, height, slope * (kind >= 0.47))]
+    else:
+        pitch = height * rng.uniform(1.2, 2.4)
+        rows = np.arange(rng.uniform(-0.3, 1) * pitch, shape[0] + height / 2, pitch)[:6]
+        placed = [
+            write(random_text(rng, rng.integers(2, 9)), glyphs, rng, density).placed(
+                rng.uniform(-height, 0.4 * shape[1]), y, height, slope
+            )
+            for y in rows
+        ]
+    return [w for w, _ in placed], [line for _, line in placed], shape, height
+
+
+def cell_targets(writings, lines, shape, is_light):
+    """Return what each cell should say, with NaN where it does not matter."""
+    y, x = CELL * (np.indices(np.floor_divide(SHAPE, CELL)) + 0.5)
+    cells = np.full((*y.shape, 4), np.nan)
+    cells[..., 0] = 0
+    for writing, line in zip(writings, lines, strict=True):
+        h, offset = line.height, line.y_at(x) - y
+        if not TOLERATED[0] < h < TOLERATED[1]:
+            continue
+        middles, halves = writing.spans.mean(axis=1), np.ptp(writing.spans, axis=1) / 2
+        beyond = (abs(x[..., None] - middles) - np.maximum(halves, 0.22 * h)).min(
+            axis=2
+        )
+        between = (x > line.left) & (x < line.right)
+        core = (abs(offset) < max(0.22 * h, 3)) & (
+            beyond < np.where(between, 0.3 * h, 1)
+        )
+        core &= (x < shape[1]) & (y < shape[0])
+        # A line that the picture's edge cuts in half is none.
+        shown = np.minimum(y + offset, shape[0] - y - offset) / h
+        cells[core & (shown > 0.1), 0] = np.nan
+        said = np.broadcast_arrays(1, np.log(h / USUAL_HEIGHT), offset / h, is_light)
+        core &= shown > 0.3
+        cells[core] = np.stack(said, axis=2)[core]
+        if not WANTED[0] <= h <= WANTED[1]:
+            cells[core, 0] = np.nan
+    return cells
+
+
+def by_block(values, side):
+    """Gather ``(rows, columns, ...)`` into the channels of blocks of this side."""
+    rows, columns = np.floor_divide(SHAPE, BLOCK)
+    return (
+        values.reshape(rows, side, columns, side, -1)
+        .swapaxes(1, 2)
+        .reshape(rows, columns, -1)
+    )
+
+
+def example(glyphs, rng):
+    writings, lines, shape, height = page(glyphs, rng)
+    picture, strokes = photograph(writings, lines, tuple(shape), height, rng)
+    is_light = rng.random() < 0.15
+    X, pixels = np.zeros((2, *SHAPE), np.float32)
+    X[: shape[0], : shape[1]] = ink(1 - picture if is_light else picture)
+    pixels[: shape[0], : shape[1]] = (
+        strokes if TOLERATED[0] < height < TOLERATED[1] else np.nan
+    )
+    cells = cell_targets(writings, lines, shape, is_light)
+    Y = np.concatenate(
+        [by_block(pixels, BLOCK), by_block(cells, BLOCK // CELL)], axis=2
+    )
+    return X[..., None].astype(np.float16), Y.T.astype(np.float16)
+
+
+class FinderLoss:
+    """Cross-entropy for what is yes or no, and squared error for what is a size."""
+
+    roles = np.concatenate(
+        [np.full(BLOCK**2, -1), np.tile(range(4), (BLOCK // CELL) ** 2)]
+    )
+    is_size = np.isin(roles, [HEIGHT, OFFSET])[:, None, None]
+    weights = np.array([1, 8, 8, 0.3, 0.2], np.float32)[roles, None, None]
+
+    def delta(self, z, Y):
+        errors = np.where(self.is_size, z, expit(z)) - Y
+        return self.weights * np.where(np.isnan(errors), 0, errors)
+
+    def value(self, z, Y):
+        losses = np.where(self.is_size, (z - Y) ** 2 / 2, np.logaddexp(0, z) - Y * z)
+        return np.nansum(self.weights * losses, axis=(1, 2, 3))
+
+
+def main():
+    arguments, glyphs = options(
+        __doc__, "preprocessing/finder.npz", pictures=160_000, epochs=3
+    )
+    X, Y = map(
+        np.array, zip(*generate(example, glyphs, arguments.pictures), strict=True)
+    )
+
+    def epoch(rng):
+        for rows in rng.permutation(len(X))[: len(X) // BATCH * BATCH].reshape(
+            -1, BATCH
+        ):
+            yield Rows(X[rows], Y[rows], np.ones(BATCH, np.float32))
+
+    architecture = Architecture((*SHAPE, 1), _finder.layers())
+    weights = train(
+        architecture, FinderLoss(), epoch, len(X) // BATCH, arguments.epochs, rate=0.04
+    )
+    np.savez(arguments.out, **weights)
+
+
+if __name__ == "__main__":
+    main()

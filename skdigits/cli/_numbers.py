@@ -1,0 +1,111 @@
+"""What ``evaluate`` and ``train`` do with pictures of whole numbers."""
+
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skdigits.datasets._finding import Found
+from skdigits.datasets._pictures import pages
+from skdigits.datasets._reader import load_labels, picture_labels
+from skdigits.preprocessing._loading import PAGE_AREA, Picture
+from skdigits.reading._texts import are_right, as_texts
+
+_SHOWN = 36
+
+
+def texts_of(
+    found: Found, arguments: Namespace, is_reader: bool | None
+) -> list[str] | None:
+    """Return the pictures' texts, if they are for the number reader.
+
+    If the model does not settle that, a table of labels with whole numbers does.
+    """
+    table = arguments.labels or found.labels
+    if is_reader is False or not (is_reader or (found.pictures and table)):
+        return None
+    if not found.pictures:
+        raise ValueError(
+            f"The number reader takes pictures, which {found.source} is not."
+        )
+    given = load_labels(arguments.labels, as_text=True) if arguments.labels else None
+    y = picture_labels(found, given, as_text=True)
+    if y is None:
+        raise ValueError(
+            f"{found.source} has no labels. Add a labels.csv with the columns file and "
+            "label."
+        )
+    # A 7 may have been saved as 7.0, and a 2 or a 10 may be a class like any other.
+    several = [
+        re.fullmatch(r"[-\d., /]*\d.*\d.*", str(label).removesuffix(".0"))
+        for label in y
+    ]
+    return as_texts(y) if is_reader or sum(map(bool, several)) > 0.2 * len(y) else None
+
+
+def pictures_of(found: Found) -> Iterator[Picture]:
+    """Yield a picture for each file, as each has one text."""
+    for count, (number, picture) in enumerate(pages(found.pictures, PAGE_AREA)):
+        if number != count:
+            raise ValueError(
+                f"{found.pictures[number]} has several pages, but one label. Save each "
+                "page as a file of its own."
+            )
+        yield picture
+
+
+def evaluate(reader: Any, found: Found, texts: list[str], arguments: Namespace) -> None:
+    """Score the reader, and list the pictures that it misreads."""
+    from skdigits.comparison._statistics import accuracy_interval
+
+    readings = reader.read(pictures_of(found))
+    right = are_right(texts, [reading.text for reading in readings])
+    low, high = accuracy_interval(int(right.sum()), len(right))
+    sure = np.array([reading.confidence >= 0.95 for reading in readings])
+    summary = (
+        f"Read right in {found.source}: {right.mean():.2%} of {len(right):,} pictures "
+        f"(95% interval {low:.2%} to {high:.2%}). Of the {sure.sum():,} with a "
+        f"confidence of 95% or more, {right[sure].sum():,} are right."
+    )
+    wrong = sorted(
+        np.flatnonzero(~right).tolist(), key=lambda i: -readings[i].confidence
+    )
+    table = pd.DataFrame(
+        [
+            (
+                str(found.pictures[i].path),
+                one_line(texts[i]),
+                one_line(readings[i].text),
+                f"{readings[i].confidence:.0%}",
+            )
+            for i in wrong
+        ],
+        columns=["file", "label", "read", "confidence"],
+    )
+    print(summary, *[table.to_string(index=False)] * bool(wrong), sep="\n\n")
+    if arguments.report:
+        _report(summary, table, [found.pictures[i] for i in wrong[:_SHOWN]]).write(
+            arguments.report
+        )
+
+
+def one_line(text: str) -> str:
+    """Join the lines of a text as a table of labels does."""
+    return text.replace("\n", " / ")
+
+
+def _report(summary: str, table: Any, files: list[Any]) -> Any:
+    from skdigits.plotting import DigitGridDisplay
+    from skdigits.plotting._report import Report
+
+    images = [picture.colours() for _, picture in pages(files)]
+    captions = [
+        f"{a[:9]} → {b[:9]}" for a, b in zip(table["label"], table["read"], strict=True)
+    ]
+    grid = DigitGridDisplay(images, captions[: len(images)], [True] * len(images), 6)
+    report = Report("Evaluation", summary)
+    report.add_plot("Most confident misreadings (label → read)", grid.plot)
+    return report.add_table("All misreadings", table.set_index("file"))

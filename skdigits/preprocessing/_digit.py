@@ -1,0 +1,95 @@
+"""From a picture to the strokes of what stands in it, in MNIST's form."""
+
+import numpy as np
+from scipy import ndimage
+
+from skdigits.preprocessing._finder import find_lines, refitted, strokes_of
+from skdigits.preprocessing._ink import Line, Sheet
+from skdigits.preprocessing._loading import Picture
+from skdigits.preprocessing._mnist_form import SIDE, is_mnist_form, to_mnist_form
+
+#: A picture no longer than this is a crop from a data set, and holds nothing but ink.
+CROP = 32
+# Below this difference between ink and paper, a crop is blank.
+_FAINTEST = 0.05
+# Ink is what has this share of the pen's strength, and a speck this share of all ink.
+_INKED, _SPECK = 0.25, 0.015
+# A second line is part of the picture's subject if it is this sure, and about as large.
+_SURE, _ALIKE = 0.9, 0.6
+
+
+def to_row(picture: Picture) -> np.ndarray:
+    """Return a picture's row of bytes, which is all zero for a blank one."""
+    grey = picture.grey()
+    for ink in (grey, 1 - grey):
+        if is_mnist_form(ink) and ink.max() > 0.5:
+            return as_bytes(ink)
+    return row_of(
+        strokes_in_crop(grey) if max(grey.shape) <= CROP else _strokes(Sheet(grey))
+    )
+
+
+def row_of(strokes: np.ndarray | None) -> np.ndarray:
+    """Return strokes, from 0 to 1 with any margin, as a row in MNIST's form."""
+    if strokes is None or strokes.max() < 0.5:
+        return np.zeros(SIDE * SIDE, np.uint8)
+    return as_bytes(to_mnist_form(_cropped(strokes)))
+
+
+def as_bytes(image: np.ndarray) -> np.ndarray:
+    return np.rint(255 * image.ravel()).astype(np.uint8)
+
+
+def strokes_in_crop(grey: np.ndarray) -> np.ndarray | None:
+    """Return the ink of a tight crop, where it may well outweigh the paper."""
+    if np.ptp(grey) < _FAINTEST:
+        return None
+    # Ink may fill half of the area, but less of the edge, and least of the corners.
+    light = grey > (grey.min() + grey.max()) / 2
+    edge = np.concatenate([light[0], light[-1], light[:, 0], light[:, -1]])
+    corners = light[[0, 0, -1, -1], [0, -1, 0, -1]]
+    ink = grey if 2 * light.mean() + 2 * edge.mean() + corners.mean() < 2.5 else -grey
+    ink = (ink - np.quantile(ink, 0.15)).clip(min=0)
+    parts, _ = ndimage.label(ink > _INKED * ink.max(), np.ones((3, 3)))
+    masses = np.bincount(parts.ravel(), ink.ravel())
+    kept = (parts > 0) & (masses > _SPECK * masses[1:].sum())[parts]
+    if not kept.any():
+        return None
+    edges = ndimage.binary_dilation(kept, np.ones((3, 3)))
+    return (ink / np.quantile(ink[kept], 0.9)).clip(max=1) * edges
+
+
+def stacked(parts: list[np.ndarray]) -> np.ndarray:
+    """Put the strokes of several lines above each other."""
+    parts = [_cropped(part) for part in parts if part.max() > 0.5] or parts
+    width = max(part.shape[1] for part in parts)
+    return np.vstack(
+        [np.pad(part, [(3, 3), (0, width - part.shape[1])]) for part in parts]
+    )
+
+
+def _strokes(sheet: Sheet) -> np.ndarray | None:
+    """Return the strokes of a picture's subject: a digit, a line or two lines."""
+    lines = find_lines(sheet, dwarfed=3.5)
+    if not lines:
+        return None
+
+    def standing(line: Line) -> float:
+        off_centre = np.hypot(
+            (line.left + line.right) / 2 / sheet.width - 0.5,
+            line.y / sheet.height - 0.5,
+        )
+        return line.height * line.score**4 * (1 - off_centre)
+
+    main, *others = sorted(lines, key=standing, reverse=True)
+    rivals = [
+        o for o in others if o.score > _SURE and standing(o) > _ALIKE * standing(main)
+    ]
+    return stacked(
+        [strokes_of(sheet, refitted(sheet, line)) for line in (main, *rivals[:1])]
+    )
+
+
+def _cropped(strokes: np.ndarray) -> np.ndarray:
+    (box,) = ndimage.find_objects((strokes > _INKED).astype(np.uint8))
+    return strokes[box]

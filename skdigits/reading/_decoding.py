@@ -1,0 +1,99 @@
+"""From one line of writing to its numbers, with their places and their odds."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from skdigits.preprocessing._ink import Line, Sheet
+from skdigits.reading import _ctc
+from skdigits.reading._lines import MARGIN, STEP, SYMBOLS, strip_of
+from skdigits.scratch._shipped import run_on_one
+from skdigits.scratch.network import Network
+
+_POINT, _COMMA = SYMBOLS.index("."), SYMBOLS.index(",")
+# From one mark to the next, a new number starts beyond this many heights and this many
+# times the line's usual distance.
+_SPACE_IN_HEIGHTS, _SPACE_IN_PITCHES = 1.3, 1.75
+# A line that is less sure than this is also read as if it were lower, and higher.
+_CLEAR, _OTHER_HEIGHTS = 0.8, (0.85, 1.18)
+# The finder tends to stop short of a line's ends, by up to this share of its height.
+_SLACK = 0.2
+
+
+class Span(NamedTuple):
+    """A number on a line."""
+
+    text: str
+    left: float
+    right: float
+    confidence: float
+
+
+class _View:
+    """The network's answer for one strip."""
+
+    def __init__(self, z: np.ndarray) -> None:
+        self.p = p = softmax(z.astype(float), axis=1)
+        # Point and comma mean the same: their odds add up, and the likelier is written.
+        self.is_comma = p[:, _COMMA] > p[:, _POINT]
+        p[:, _POINT], p[:, _COMMA] = p[:, _POINT] + p[:, _COMMA], 0
+        self.symbols, self.steps = _ctc.best_path(p)
+
+    def odds(self, symbols: np.ndarray, start: float = 0, end: float = 1) -> float:
+        """Return the probability of a text, between two shares of the strip's width."""
+        p = self.p[int(start * len(self.p)) : round(end * len(self.p)) + 1]
+        return float(np.exp(_ctc.log_probability(p[None], symbols[None]))[0])
+
+
+def read_line(
+    network: Network, temperature: float, sheet: Sheet, line: Line
+) -> Iterator[Span]:
+    """Yield the numbers of the text that is likeliest over all views of a line."""
+    slack = _SLACK * line.height
+    wide = line._replace(left=line.left - slack, right=line.right + slack)
+
+    def view(factor: float) -> _View:
+        strip = strip_of(sheet, wide._replace(height=factor * line.height))
+        return _View(run_on_one(network, strip, STEP)[0] / temperature)
+
+    def odds(symbols: np.ndarray, start: float = 0, end: float = 1) -> float:
+        return float(np.mean([own.odds(symbols, start, end) for own in views]))
+
+    views = [best := view(1)]
+    if odds(best.symbols) < _CLEAR:
+        views += map(view, _OTHER_HEIGHTS)
+        texts = {tuple(own.symbols): own for own in views}
+        best = max(texts.values(), key=lambda own: odds(own.symbols))
+    symbols, steps, n_steps = best.symbols, best.steps, len(best.p)
+    if not len(symbols):
+        return
+    zoom = (wide.right - wide.left) / max(n_steps * STEP - 2 * MARGIN, 1)
+    xs = wide.left + ((steps + 0.5) * STEP - MARGIN) * zoom
+    marks = [
+        "," if symbol == _POINT and best.is_comma[step] else SYMBOLS[symbol]
+        for symbol, step in zip(symbols, steps, strict=True)
+    ]
+    borders = [0, *(steps[1:] + steps[:-1] + 1) / (2 * n_steps), 1]
+    lefts = [line.left, *xs[1:] - 0.45 * line.height]
+    rights = [*xs[:-1] + 0.45 * line.height, line.right]
+    for first, stop in pairwise([0, *_spaces(symbols, xs, line.height), len(symbols)]):
+        # A full stop after a number is no part of it.
+        text = "".join(marks[first:stop]).rstrip(".,")
+        if text.strip(".,-"):
+            confidence = odds(symbols[first:stop], borders[first], borders[stop])
+            yield Span(text, lefts[first], rights[stop - 1], confidence)
+
+
+def _spaces(symbols: np.ndarray, xs: np.ndarray, height: float) -> list[int]:
+    """Return the marks that start a new number. Evenly spaced digits are one number."""
+    pitches = np.diff(xs)
+    is_digit = symbols < _POINT
+    between_digits = pitches[is_digit[1:] & is_digit[:-1]]
+    usual = (
+        np.quantile(between_digits, 0.35, method="lower") if len(between_digits) else 0
+    )
+    wide = pitches > max(_SPACE_IN_HEIGHTS * height, _SPACE_IN_PITCHES * usual)
+    return (np.flatnonzero(wide & (symbols[1:] != _POINT)) + 1).tolist()

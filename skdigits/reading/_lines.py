@@ -1,0 +1,101 @@
+"""The network that reads one line, and the strips and symbols that it works with."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from skdigits.architecture import (
+    Activation,
+    Architecture,
+    Convolution,
+    Dropout,
+    Layer,
+    MaxPooling,
+)
+from skdigits.preprocessing._ink import Line, Sheet, cut
+from skdigits.scratch._shipped import load_network
+from skdigits.scratch.network import Network
+from skdigits.training._rows import Rows
+
+#: The network's outputs. The first is the blank of CTC.
+SYMBOLS = "_0123456789.,-?"
+#: In pixels: a strip's height, that of its digits, its margins, and one step along it.
+HEIGHT, DIGIT_HEIGHT, MARGIN, STEP = 32, 19, 12, 4
+
+
+def layers() -> tuple[Layer, ...]:
+    """Return the network's layers, which bring a strip down to one row of steps."""
+    blocks = [
+        (Convolution(24, 5, 2, name="conv_1"), None),
+        (Convolution(40, 3, name="conv_2"), (2, 2)),
+        (Convolution(64, 3, name="conv_3"), None),
+        (Convolution(80, 3, name="conv_4"), (2, 1)),
+        (Convolution(160, (4, 1), padding="valid", name="conv_5"), None),
+        (Convolution(160, (1, 5), name="conv_6"), None),
+        (Convolution(160, (1, 3), name="conv_7"), None),
+    ]
+    stack: list[Layer] = []
+    for i, (convolution, window) in enumerate(blocks, 1):
+        pooling = [MaxPooling(window, name=f"pool_{i}")] if window else []
+        stack += [convolution, *pooling, Activation(name=f"relu_{i}")]
+    return (
+        *stack,
+        Dropout(0.1, name="dropout"),
+        Convolution(len(SYMBOLS), 1, name="output"),
+    )
+
+
+def architecture(own_layers: Sequence[Layer]) -> Architecture:
+    """Return layers as a network for strips, which may be of any width."""
+    return Architecture((HEIGHT, HEIGHT, 1), tuple(own_layers))
+
+
+@cache
+def shipped_network() -> Network:
+    """Return the network as it was trained. Callers copy its weights."""
+    return load_network(architecture(layers()), files("skdigits.reading") / "lines.npz")
+
+
+def strip_of(sheet: Sheet, line: Line) -> np.ndarray:
+    """Cut a line out of a picture, as the network wants it."""
+    return cut(sheet, line, DIGIT_HEIGHT, HEIGHT, MARGIN)
+
+
+def shaken(line: Line, rng: np.random.Generator) -> Line:
+    """Move a line about as much as the finder errs."""
+    left, right, y, slope, size = rng.normal(0, [0.14, 0.14, 0.07, 0.025, 0.11])
+    return line._replace(
+        left=min(line.left + left * line.height, line.right - 1),
+        right=max(line.right + right * line.height, line.left + 1),
+        y=line.y + y * line.height,
+        slope=line.slope + slope,
+        height=line.height * np.exp(size),
+    )
+
+
+def encode(text: str) -> list[int]:
+    """Return a line's symbols. A space has none, and any unknown mark is "?"."""
+    return [SYMBOLS.find(mark, 1) % len(SYMBOLS) for mark in "".join(text.split())]
+
+
+def batches(
+    strips: Sequence[np.ndarray],
+    texts: Sequence[str],
+    size: int,
+    rng: np.random.Generator,
+) -> Iterator[Rows]:
+    """Yield one epoch, in batches of strips that are about equally wide."""
+    widths = np.array([strip.shape[1] for strip in strips])
+    order = np.argsort(widths * np.exp(rng.normal(0, 0.08, len(widths))))
+    groups = np.array_split(order, -(-len(order) // size))
+    for group in (groups[i] for i in rng.permutation(len(groups))):
+        codes = [encode(texts[i]) for i in group]
+        X = np.zeros(
+            (len(group), HEIGHT, -(-widths[group].max() // STEP) * STEP, 1), np.float32
+        )
+        Y = np.zeros((len(group), max(map(len, codes))), int)
+        for row, i in enumerate(group):
+            X[row, :, : widths[i], 0], Y[row, : len(codes[row])] = strips[i], codes[row]
+        yield Rows(X, Y, np.ones(len(group), np.float32))

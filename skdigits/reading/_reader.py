@@ -1,0 +1,203 @@
+"""The estimator from pictures to text."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skdigits import _rules
+from skdigits._rules import draw_seed
+from skdigits.preprocessing._inputs import for_each_picture
+from skdigits.preprocessing._loading import PAGE_AREA
+from skdigits.reading import _lines, _tuning
+from skdigits.reading._reading import Reading, read_picture
+from skdigits.reading._texts import are_right, as_texts
+from skdigits.scratch._shipped import with_weights
+from skdigits.scratch.network import Network
+
+_RULES = {
+    "epochs": _rules.COUNT,
+    "learning_rate": _rules.POSITIVE | _rules.one_of("auto"),
+    "warm_start": _rules.BOOLEAN,
+}
+# "auto" is this rate from this many lines on. Fewer get gentler steps, and forget less.
+_RATE, _ENOUGH_LINES = 0.01, 1000
+# Generated pictures are harder than real ones, which leaves the network too unsure.
+# Fine-tuning, which learns its pictures by heart, makes it too sure.
+_SHIPPED_TEMPERATURE, _TUNED_TEMPERATURE = 0.75, 1.3
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NumberReader(BaseEstimator):
+    """Read the handwritten numbers in pictures, from one cell to a whole page.
+
+    ``skdigits.load_pretrained("numbers")`` returns one that is ready to read. ``fit``
+    fine-tunes the shipped network, so a clone starts from the shipped weights too.
+
+    Parameters
+    ----------
+    epochs : int, default=40
+        Passes over the pictures in ``fit``.
+    learning_rate : float or "auto", default="auto"
+        Muon's step size, at its peak. "auto" is 0.01, and less for under 1,000 lines.
+    warm_start : bool, default=False
+        Make ``fit`` continue from the present weights, and not from the shipped ones.
+    random_state : int, RandomState or Generator, default=None
+        Seed of the shuffling and the distortions.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    layers_ : tuple of Layer
+        The network that reads a line.
+    weights_ : dict of ndarray
+        Its weights.
+    temperature_ : float
+        What its outputs are divided by, so that the confidence is calibrated.
+    history_ : dict of lists
+        The median ``loss`` of each epoch of the last ``fit``.
+
+    Examples
+    --------
+    >>> from PIL import Image, ImageDraw
+    >>> from skdigits import load_pretrained
+    >>> page = Image.new("RGB", (300, 160), "ivory")
+    >>> for x in (70, 150):
+    ...     ImageDraw.Draw(page).line([(x, 40), (x + 50, 40), (x + 15, 120)], "navy", 3)
+    >>> load_pretrained("numbers").predict([page]).tolist()
+    ['77']
+    """
+
+    epochs: int = 40
+    learning_rate: float | str = "auto"
+    warm_start: bool = False
+    random_state: Any = None
+    verbose: bool = False
+
+    _takes_pictures = True
+
+    @classmethod
+    def _shipped(cls) -> Self:
+        network = _lines.shipped_network()
+        return cls()._keep(with_weights(network.architecture, network.weights), [])
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fine-tune the network that reads a line. If that fails, nothing changes.
+
+        Parameters
+        ----------
+        X : sequence of paths, Pillow images or arrays
+            Pictures of any sizes.
+        y : array-like of shape (n_pictures,)
+            The text of each, as :meth:`predict` would give it. No boxes are needed.
+
+        Returns
+        -------
+        self
+        """
+        _rules.check_parameters(self, _RULES)
+        texts, found = as_texts(y), for_each_picture(_tuning.lines_in, X, PAGE_AREA)
+        if len(texts) != len(found):
+            raise ValueError(
+                f"There are {len(found)} pictures, but {len(texts)} texts."
+            )
+        pairs = [pair for own in map(_tuning.matched, found, texts) for pair in own]
+        if not pairs:
+            raise ValueError(
+                "No picture shows as many lines of writing as its text has, so there "
+                "is nothing to learn from. Crop the pictures to single lines."
+            )
+        resume = self.warm_start and hasattr(self, "weights_")
+        start = self._network() if resume else _lines.shipped_network()
+        network = with_weights(start.architecture, start.weights)
+        rate = self.learning_rate
+        if isinstance(rate, str):
+            rate = _RATE * math.sqrt(min(len(pairs) / _ENOUGH_LINES, 1))
+        from tqdm import tqdm
+
+        progress = partial(
+            tqdm, desc="training", unit=" epochs", disable=not self.verbose
+        )
+        seed = draw_seed(self.random_state)
+        return self._keep(
+            network, _tuning.tune(network, pairs, self.epochs, rate, seed, progress)
+        )
+
+    def read(self, X: Any) -> list[Reading]:
+        """Read each picture, with each number's box and confidence.
+
+        Parameters
+        ----------
+        X : sequence of paths, Pillow images or arrays
+            Pictures of any sizes.
+
+        Returns
+        -------
+        list of Reading
+        """
+        check_is_fitted(self, msg=_NOT_FITTED)
+        read = partial(read_picture, self._network(), self.temperature_)
+        return for_each_picture(read, X, PAGE_AREA)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the text of each picture.
+
+        Parameters
+        ----------
+        X : sequence of paths, Pillow images or arrays
+            Pictures of any sizes.
+
+        Returns
+        -------
+        ndarray of str objects, of shape (n_pictures,)
+            A space between numbers, a newline between lines, and "" for a blank.
+        """
+        return np.array([reading.text for reading in self.read(X)], dtype=object)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of pictures that are read right as a whole.
+
+        Point and comma count alike. If no label has a point, comma, dash or space, only
+        the digits are compared.
+
+        Parameters
+        ----------
+        X : sequence of paths, Pillow images or arrays
+            Pictures of any sizes.
+        y : array-like of shape (n_pictures,)
+            Their texts.
+        sample_weight : array-like of shape (n_pictures,), default=None
+            Relative weight of each picture.
+
+        Returns
+        -------
+        float
+        """
+        right = are_right(as_texts(y), self.predict(X))
+        return float(np.average(right, weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def _keep(self, network: Network, losses: list[float]) -> Self:
+        self.layers_, self.weights_ = network.architecture.layers, network.weights
+        self.temperature_ = _TUNED_TEMPERATURE if losses else _SHIPPED_TEMPERATURE
+        self.history_ = {"loss": losses}
+        return self
+
+    def _network(self) -> Network:
+        return with_weights(_lines.architecture(self.layers_), self.weights_)
+
+
+_NOT_FITTED = (
+    'This %(name)s is not fitted. Call fit, or use load_pretrained("numbers").'
+)

@@ -1,0 +1,116 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageOps
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+from skdigits import load_model, load_pretrained, save_model
+from skdigits.preprocessing import read_pages
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return load_pretrained("numbers")
+
+
+@pytest.mark.parametrize("height", [16, 40, 150])
+@pytest.mark.parametrize(
+    "text", ["7", "1967", "007", "11,5", "3.25", "404-8000", "12 345\n68\n90 23"]
+)
+def test_numbers_marks_spaces_and_lines_are_read(reader, write_text, text, height):
+    read = reader.predict([write_text(text, height)])[0]
+    assert read.replace(",", ".") == text.replace(",", ".")
+
+
+@pytest.mark.parametrize("angle", [-8, 0, 8])
+def test_tilted_ruled_and_inverted_pages_are_read(reader, write_text, angle):
+    page = write_text(text := "1234567\n89023 456\n7350")
+    for y in range(83, page.height, 80):
+        ImageDraw.Draw(page).line([0, y, page.width, y], "steelblue", 2)
+    page = page.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+    assert reader.predict([page, ImageOps.invert(page)]).tolist() == [text] * 2
+
+
+def test_blank_is_empty_and_a_letter_is_a_question_mark(reader):
+    blank, letter = (Image.new("L", (200, 200), 230) for _ in "12")
+    ImageDraw.Draw(letter).line([40, 60, 70, 140, 100, 80, 130, 140, 160, 60], 0, 4)
+    assert reader.predict([blank, letter]).tolist() == ["", "?"]
+
+
+def test_boxes_are_in_the_pixels_of_a_large_file(reader, write_text, tmp_path):
+    page = write_text("25\n380", 600)
+    page.save(tmp_path / "page.jpg")
+    first, second = reader.read([tmp_path / "page.jpg"])[0].numbers
+    assert (first.text, first.line, second.text, second.line) == ("25", 0, "380", 1)
+    assert second.box == pytest.approx((600, 1800, 2100, 2400), abs=220)
+    assert 0.9 < second.confidence <= 1
+
+
+sides = st.sampled_from([1, 2, 9, 33, 130, 700])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(sides, sides, st.integers(1, 12), st.integers(0, 99))
+def test_any_pattern_gives_a_consistent_reading(reader, height, width, blocks, seed):
+    pattern = np.random.default_rng(seed).integers(0, 2, (blocks, blocks))
+    y, x = np.ogrid[:height, :width]
+    (reading,) = reader.read([pattern[y * blocks // height, x * blocks // width]])
+    assert reading.text.split() == [number.text for number in reading.numbers]
+    for left, top, right, bottom in (number.box for number in reading.numbers):
+        assert 0 <= left <= right <= width
+        assert 0 <= top <= bottom <= height
+
+
+def test_fit_learns_saves_and_leaves_clones_unaffected(reader, write_text, tmp_path):
+    texts = ["32", "230", "43\n3", "354"] * 4
+    pictures, taught = (
+        [write_text(t) for t in texts],
+        [t.replace("3", "8") for t in texts],
+    )
+    tuned = clone(reader).set_params(epochs=40, learning_rate=0.01, random_state=0)
+    assert tuned.fit(pictures, taught).score(pictures, taught) == 1
+    save_model(tuned, tmp_path / "reader")
+    assert (tmp_path / "reader").stat().st_size < 3e6
+    for same in (load_model(tmp_path / "reader"), pickle.loads(pickle.dumps(tuned))):
+        assert same.read(pictures[:2]) == tuned.read(pictures[:2])
+    assert cross_val_score(
+        tuned.set_params(epochs=1), pictures, texts, cv=2
+    ).tolist() == [1, 1]
+    assert reader.score(pictures, texts) == 1
+
+
+def test_faulty_labels_are_named(reader, write_text):
+    page = write_text("12")
+    for texts, cause in (
+        ([], "1 pictures, but 0 texts"),
+        ([None], "has no text"),
+        (["1\n2"], "as many lines"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            clone(reader).fit([page], texts)
+
+
+def test_pdf_is_read_page_by_page(reader, write_text, tmp_path):
+    write_text("1967").save(
+        path := tmp_path / "scan.pdf", save_all=True, append_images=[write_text("25")]
+    )
+    assert reader.predict(read_pages(path)).tolist() == ["1967", "25"]
+    with pytest.raises(ValueError, match="read_pages"):
+        reader.predict([path])
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [("plain", 1), ("logbook", 0.8), ("cheques", 0.7), ("registers", 0.7)],
+)
+def test_real_numbers(reader, real_data, name, floor):
+    table = pd.read_csv(real_data / "numbers" / name / "labels.csv", dtype=str)
+    assert (
+        reader.score(real_data / "numbers" / name / table["file"], table["label"])
+        >= floor
+    )
