@@ -13,8 +13,8 @@ from skdigits import (
 )
 
 CLASSES = [
-    ScratchNetClassifier,
     ScratchCNNClassifier,
+    ScratchNetClassifier,
     KerasMLPClassifier,
     KerasCNNClassifier,
 ]

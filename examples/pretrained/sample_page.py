@@ -17,7 +17,7 @@ WIDTH, HEIGHT, PITCH, SLOPE = 760, 330, 96, -0.02
 
 
 def main():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     hand = SimpleNamespace(get=lambda mark, rng, _: drawn(DIGITS[mark], rng))
     page, points = Image.new("RGB", (WIDTH, HEIGHT), "ivory"), []
     for row, texts in enumerate(ROWS, 1):

@@ -60,7 +60,7 @@ def redrawn(mnist, rng):
 
 def main():
     arguments, glyphs = options(
-        __doc__, "pretrained/digits.skdigits", pictures=90_000, epochs=10
+        __doc__, "pretrained/digits.skdigits", pictures=80_000, epochs=9
     )
     mnist = read_digits(arguments.mnist, subset="train")
     images, marks = zip(*open_sets(arguments.open), strict=True)
@@ -69,7 +69,8 @@ def main():
         for image in images
     ]
     parts = [
-        mnist,
+        # Three times, so that no sloppy digit of its kind is taken for a letter.
+        *[mnist] * 3,
         (
             DigitNormalizer().transform(small),
             [-1 if m == "?" else int(m) for m in marks],

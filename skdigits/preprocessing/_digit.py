@@ -16,6 +16,8 @@ _FAINTEST = 0.05
 _INKED, _SPECK = 0.25, 0.015
 # A second line is part of the picture's subject if it is this sure, and about as large.
 _SURE, _ALIKE = 0.9, 0.6
+# Below this score, a picture gets a second look, which counts if it is above.
+_DOUBTFUL = 0.6
 
 
 def to_row(picture: Picture) -> np.ndarray:
@@ -24,8 +26,25 @@ def to_row(picture: Picture) -> np.ndarray:
     for ink in (grey, 1 - grey):
         if is_mnist_form(ink) and ink.max() > 0.5:
             return as_bytes(ink)
-    return row_of(
-        strokes_in_crop(grey) if max(grey.shape) <= CROP else _strokes(Sheet(grey))
+    is_crop = max(grey.shape) <= CROP or _is_cut_to_its_ink(grey)
+    return row_of(strokes_in_crop(grey) if is_crop else _strokes(Sheet(grey)))
+
+
+def _is_cut_to_its_ink(grey: np.ndarray) -> bool:
+    """Tell a black and white picture of one mark that reaches all four edges."""
+    if np.ptp(grey) < 0.5 or np.mean((grey > 0.15) & (grey < 0.85)) > 0.05:
+        return False
+    ink = strokes_in_crop(grey)
+    if ink is None:
+        return False
+    inked = ink > 0.5
+    edges = inked[0], inked[-1], inked[:, 0], inked[:, -1]
+    # A box runs along the edges, and a grid cuts the paper into many pieces.
+    return bool(
+        all(edge.any() for edge in edges)
+        and np.concatenate(edges).mean() < 0.5
+        and ndimage.label(inked, np.ones((3, 3)))[1] == 1
+        and ndimage.label(~inked)[1] <= 8
     )
 
 
@@ -70,9 +89,11 @@ def stacked(parts: list[np.ndarray]) -> np.ndarray:
 
 def _strokes(sheet: Sheet) -> np.ndarray | None:
     """Return the strokes of a picture's subject: a digit, a line or two lines."""
-    lines = find_lines(sheet, dwarfed=3.5)
+    sheet, lines = _best_look(sheet)
     if not lines:
-        return None
+        # The tight crop of a 1 leaves no paper to tell it by.
+        is_narrow = sheet.height > 2 * sheet.width
+        return strokes_in_crop(np.asarray(sheet.grey)) if is_narrow else None
 
     def standing(line: Line) -> float:
         off_centre = np.hypot(
@@ -88,6 +109,22 @@ def _strokes(sheet: Sheet) -> np.ndarray | None:
     return stacked(
         [strokes_of(sheet, refitted(sheet, line)) for line in (main, *rivals[:1])]
     )
+
+
+def _best_look(sheet: Sheet) -> tuple[Sheet, list[Line]]:
+    """Find the lines. If in doubt, try without the hairlines, and with them alone."""
+
+    def look(own: Sheet) -> tuple[Sheet, list[Line]]:
+        return own, find_lines(own, dwarfed=3.5)
+
+    def score(found: tuple[Sheet, list[Line]]) -> float:
+        return found[1][0].score if found[1] else 0.0
+
+    first = look(sheet)
+    if score(first) > _DOUBTFUL:
+        return first
+    second = max(look(sheet.plain()), look(sheet.hairlines()), key=score)
+    return second if score(second) > _DOUBTFUL else first
 
 
 def _cropped(strokes: np.ndarray) -> np.ndarray:

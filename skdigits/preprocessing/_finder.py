@@ -35,7 +35,7 @@ _FRAMED, _FRAMED_ROW = 0.4, 0.55
 # Strokes are picked in a strip this high, with digits and margins of this size.
 _STRIP, _DIGIT, _MARGIN = 64, 26, 20
 # Ink of this share of the pen's strength may be the pen's.
-_AS_DARK = 0.6
+_AS_DARK = 0.3
 # Pieces of one line differ in height by this factor at most, and in place by this gap.
 _ALIKE, _WIDEST_GAP = 1.6, 1.7
 
@@ -93,15 +93,18 @@ def _completed(sure: np.ndarray, strip: np.ndarray) -> np.ndarray:
     picked = sure > 0.5
     if not picked.any():
         return sure
-    inked = strip > _AS_DARK * np.quantile(strip[picked], 0.75)
+    depth = ndimage.gaussian_filter(np.sinh(strip), 0.6)
+    inked = depth > _AS_DARK * np.quantile(depth[picked], 0.75)
     marks, _ = ndimage.label(inked | picked, np.ones((3, 3)))
     missed = inked & ~ndimage.binary_dilation(picked)
     for number, box in enumerate(ndimage.find_objects(marks), 1):
         own = marks[box] == number
-        # A rule runs on further, and a box has more ink than the digit in it.
-        is_little = _DIGIT / 5 < missed[box][own].sum() < 0.8 * picked[box][own].sum()
-        if is_little and max(own.shape) < 2 * _DIGIT:
-            sure[box][own] = 1
+        had = picked[box] & own
+        # A rule runs on further, and a box encloses more paper than a digit's loop.
+        if max(own.shape) < 2 * _DIGIT and 4 < missed[box][own].sum() < 2 * had.sum():
+            enclosed = ndimage.binary_fill_holes(own) & ~ndimage.binary_fill_holes(had)
+            if (enclosed & ~own).sum() < (_DIGIT / 3) ** 2:
+                sure[box][own] = 1
     return sure
 
 

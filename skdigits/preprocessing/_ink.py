@@ -58,6 +58,10 @@ class Sheet:
         other._kept_width = math.inf
         return other
 
+    def hairlines(self) -> "Sheet":
+        """Return only what is narrow, without shadows or broad edges."""
+        return Sheet(np.asarray(self._thin))
+
     @cached_property
     def _thin(self) -> Image.Image:
         """What is narrow, as its difference from what lies on both sides."""
