@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
             [name.strip() for name in arguments.models.split(",") if name.strip()],
             X,
             y,
-            cv=arguments.cv,
+            cv="auto" if arguments.cv is None else arguments.cv,
             n_jobs=arguments.jobs,
             random_state=arguments.seed,
             X_test=X_test,
@@ -54,8 +54,8 @@ def run(arguments: Namespace) -> int:
             verbose=not arguments.quiet,
         )
     summary = (
-        f"Accuracy on {source}: {len(X):,} images, {arguments.cv} stratified folds."
-        + tested
+        f"Accuracy on {source}: {len(X):,} images, {len(result.scores)} stratified "
+        "folds." + tested
     )
     note = _NOTE if X_test is None else f"{_NOTE}\n{_TEST_NOTE}"
     table = _format(result.table)

@@ -25,7 +25,7 @@ from skdigits.pretrained import load_pretrained
 from skdigits.reading import NumberReader
 
 # A mirrored 0, 1 or 8 is often still read, so chance is well above a tenth.
-_NEAR_CHANCE = 0.45
+_NEAR_CHANCE, _WELL = 0.45, 0.6
 _TRIED = 500
 
 
@@ -55,6 +55,7 @@ def run(arguments: Namespace) -> None:
     )
     if result.accuracy < _NEAR_CHANCE:
         summary += _transposed_hint(model, data, y, arguments.transpose)
+        summary += _counting_hint(y, answers.labels_or_blank)
     classes = result.classes.astype(object)
     shares = ["precision", "recall", "f1"]
     classes[shares] = (
@@ -83,6 +84,19 @@ def run(arguments: Namespace) -> None:
     report.write(arguments.report)
 
 
+def _counting_hint(y: np.ndarray, predicted: np.ndarray) -> str:
+    """Say so if the labels seem to number the digits from 1."""
+    if y.dtype.kind not in "iu":
+        return ""
+    accuracy = evaluate_predictions(y.astype(int) - 1, predicted).accuracy
+    if accuracy < _WELL:
+        return ""
+    return (
+        f"\nWith 1 taken from each label, they score {accuracy:.0%}. LIBSVM's copy of "
+        "USPS numbers the digits from 1 to 10. Pass labels from 0 with --labels."
+    )
+
+
 def _transposed_hint(model: Any, data: Dataset, y: np.ndarray, transposed: bool) -> str:
     """Say so if a sample of the images reads well with rows and columns swapped."""
     if not is_square(data.X.shape[1]):
@@ -92,7 +106,7 @@ def _transposed_hint(model: Any, data: Dataset, y: np.ndarray, transposed: bool)
     swapped = X.reshape(-1, side, side).mT.reshape(X.shape)
     answers = answer(model, replace(data, X=swapped))
     accuracy = evaluate_predictions(y[sample], answers.labels_or_blank).accuracy
-    if accuracy < _NEAR_CHANCE + 0.15:
+    if accuracy < _WELL:
         return ""
     remedy = "Leave out" if transposed else "Read them with"
     return (

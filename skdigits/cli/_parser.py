@@ -82,7 +82,12 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="A,B",
         help="names from the catalogue (default: %(default)s)",
     )
-    add("--cv", type=int, default=5, metavar="N", help="folds (default: 5)")
+    add(
+        "--cv",
+        type=int,
+        metavar="N",
+        help="folds (default: 10, or 5 from 10,000 images on)",
+    )
     add("--test", type=Path, metavar="DATA", help="a test set to score as well")
     add(
         "--test-labels", type=Path, metavar="FILE", help="its labels, if they lie apart"

@@ -31,6 +31,8 @@ from skdigits.training._pixels import PixelStatistics
 
 # A test set is cut into this many blocks, whose scores show how a scorer's varies.
 _BLOCKS = 10
+# With fewer rows, gaps are close to the noise, and ten folds measure that noise better.
+_MANY_ROWS = 10_000
 
 
 def compare_models(
@@ -38,7 +40,7 @@ def compare_models(
     X: Any,
     y: Any,
     *,
-    cv: Any = 5,
+    cv: Any = "auto",
     scoring: Any = None,
     n_jobs: int | None = None,
     random_state: int | None = 0,
@@ -59,8 +61,9 @@ def compare_models(
         The images.
     y : array-like of shape (n,)
         Their labels.
-    cv : int, splitter or iterable of splits, default=5
-        An integer gives that many shuffled, stratified folds.
+    cv : "auto", int, splitter or iterable of splits, default="auto"
+        An integer gives that many shuffled, stratified folds. "auto" is 10, and 5 with
+        10,000 rows or more, with ``groups``, or with a class of fewer than 10 rows.
     scoring : str or callable, default=None
         One scikit-learn scorer. ``None`` means accuracy.
     n_jobs : int, default=None
@@ -146,6 +149,9 @@ def _blocks(y: np.ndarray) -> list[np.ndarray]:
 
 def make_folds(cv: Any, y: Any, groups: Any, random_state: int | None) -> Any:
     """Return a splitter. Unlike scikit-learn's, an integer means shuffled folds."""
+    if isinstance(cv, str) and cv == "auto":
+        rarest = np.unique(y, return_counts=True)[1].min(initial=10)
+        cv = 10 if len(y) < _MANY_ROWS and groups is None and rarest >= 10 else 5
     if not isinstance(cv, Integral):
         return check_cv(cv, y, classifier=True)
     splitter = StratifiedKFold if groups is None else StratifiedGroupKFold

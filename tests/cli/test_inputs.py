@@ -90,6 +90,12 @@ def test_evaluate_notices_transposed_images(run, model, digits):
     assert "Transposed" not in out
 
 
+def test_evaluate_notices_labels_that_count_from_one(run, model, digits):
+    np.savez("a.npz", x=digits[0], y=digits[1] + 1)
+    said = f"With 1 taken from each label, they score {model.score(*digits):.0%}"
+    assert said in run("evaluate a.npz --model m")[1]
+
+
 def test_heic_photo_is_read(run, real_data):
     shutil.copy(real_data / "forms" / "three.heic", "IMG_1.HEIC")
     assert run("predict IMG_1.HEIC")[1].startswith("IMG_1.HEIC: 3 (")

@@ -215,12 +215,27 @@ def test_equal_fold_scores_are_not_certainty():
     assert table["p_value"]["two short"] == 0.5
 
 
-@pytest.mark.xfail(reason="after the correction for six pairs, p is just above 0.05")
 def test_default_comparison_tells_a_gap_of_two_points():
     names = ["logistic", "scratch", "scratch_cnn_fast", "cnn_fast"]
     table = compare_models(names, *load_digits(return_X_y=True)).table
     assert 0.01 < table["mean"].max() - table["mean"]["logistic"] < 0.025
     assert table["differs"]["logistic"]
+
+
+@pytest.mark.parametrize(
+    ("y", "groups", "n_folds"),
+    [
+        (np.arange(9_999) % 2, None, 10),
+        (np.arange(10_000) % 2, None, 5),
+        (np.arange(100) < 9, None, 5),
+        (np.arange(100) % 2, np.arange(100) % 7, 5),
+    ],
+)
+def test_default_folds_suit_the_data(y, groups, n_folds):
+    result = compare_models(
+        {"tree": DecisionTreeClassifier()}, y[:, None], y, groups=groups
+    )
+    assert len(result.scores) == n_folds
 
 
 def test_halving_needs_no_seed_and_keeps_its_small_rounds_short():

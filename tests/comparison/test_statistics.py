@@ -61,14 +61,14 @@ def test_interval_excludes_zero_just_when_the_test_rejects(seed):
     )
 
 
-def alarm_rates(signal, n_runs=600, unsteady=0.0):
+def alarm_rates(signal, n_runs=600, unsteady=0.0, k=5):
     """Compare nearest-mean classifiers, each on four features of its own.
 
     ``unsteady`` is noise on the means, as unstable training would add.
     """
     rng = np.random.default_rng(0)
     y = np.arange(400) % 2
-    folds = list(StratifiedKFold(5).split(y[:200], y[:200]))
+    folds = list(StratifiedKFold(k).split(y[:200], y[:200]))
 
     def correct(X, train, test):
         means = np.array([X[train][y[train] == label].mean(axis=0) for label in (0, 1)])
@@ -84,7 +84,9 @@ def alarm_rates(signal, n_runs=600, unsteady=0.0):
             lambda a, b: _statistics.out_of_fold_test(
                 hits[a].ravel(), hits[b].ravel(), scores[a] - scores[b]
             ),
-            lambda a, b: _statistics.corrected_t_test(scores[a], scores[b], 0.25),
+            lambda a, b: _statistics.corrected_t_test(
+                scores[a], scores[b], 1 / (k - 1)
+            ),
             lambda a, b: _statistics.mcnemar_test(later[a], later[b]),
         ]
         ranked = np.argsort(np.mean(scores, axis=1))[::-1].tolist()
@@ -93,14 +95,16 @@ def alarm_rates(signal, n_runs=600, unsteady=0.0):
     return np.mean([alarms() for _ in range(n_runs)], axis=0)
 
 
+@pytest.mark.parametrize("k", [5, 10])
 @pytest.mark.parametrize("n_models", [2, 4])
-def test_equal_models_are_seldom_called_different(n_models):
+def test_equal_models_are_seldom_called_different(n_models, k):
     # 5%, and two standard errors of the simulation itself.
-    assert alarm_rates([0.8] * n_models).max() <= 0.068
+    assert alarm_rates([0.8] * n_models, k=k).max() <= 0.068
 
 
-def test_unstable_training_is_seldom_taken_for_a_difference():
-    assert alarm_rates([0.8] * 2, unsteady=0.3)[:2].max() <= 0.068
+@pytest.mark.parametrize("k", [5, 10])
+def test_unstable_training_is_seldom_taken_for_a_difference(k):
+    assert alarm_rates([0.8] * 2, unsteady=0.3, k=k)[:2].max() <= 0.068
 
 
 def test_unequal_models_are_told_apart():
