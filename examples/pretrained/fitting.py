@@ -18,9 +18,11 @@ from skdigits.scratch._team import team_of
 from skdigits.scratch.initializers import glorot
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Muon
+from skdigits.training._rows import Rows
 from skdigits.training._schedules import rate_factors
 
 PACKAGE = Path(__file__).parents[2] / "skdigits"
+BATCH, RATE = 64, 0.04
 
 
 def options(description, out, **numbers):
@@ -41,9 +43,9 @@ def _glyphs(mnist, open_folder):
     return Glyphs(mnist, open_folder)
 
 
-def generate(make, glyphs, count):
-    """Return ``count`` results of ``make(glyphs, rng)``, made on all cores."""
-    with multiprocessing.Pool(initializer=_start, initargs=(make, glyphs)) as pool:
+def generate(make, source, count):
+    """Return ``count`` results of ``make(source, rng)``, made on all cores."""
+    with multiprocessing.Pool(initializer=_start, initargs=(make, source)) as pool:
         parts = pool.map(_some, range(count // 500), chunksize=1)
     return [example for part in parts for example in part]
 
@@ -51,19 +53,29 @@ def generate(make, glyphs, count):
 _JOB = []
 
 
-def _start(make, glyphs):
+def _start(make, source):
     cv2.setNumThreads(0)
     threadpool_limits(1)
-    _JOB[:] = make, glyphs
+    _JOB[:] = make, source
 
 
 def _some(seed):
-    (make, glyphs), rng = _JOB, np.random.default_rng(seed)
-    return [make(glyphs, rng) for _ in range(500)]
+    (make, source), rng = _JOB, np.random.default_rng(seed)
+    return [make(source, rng) for _ in range(500)]
 
 
-def train(architecture, loss, epoch, n_batches, epochs, rate):
-    """Train with batch norm before each activation, and return weights without it."""
+def in_batches(examples, rng):
+    """Yield one epoch of pairs of an input and its targets."""
+    for rows in np.array_split(
+        rng.permutation(len(examples)), -(-len(examples) // BATCH)
+    ):
+        X, Y = map(np.array, zip(*(examples[i] for i in rows), strict=True))
+        yield Rows(X, Y, np.ones(len(rows), np.float32))
+
+
+def train(architecture, loss, examples, arguments, batches=in_batches):
+    """Train with batch norm before each activation, and save the weights without it."""
+    epochs, n_batches = arguments.epochs, -(-len(examples) // BATCH)
     layers = []
     for layer in architecture.layers:
         if isinstance(layer, Activation):
@@ -76,12 +88,12 @@ def train(architecture, loss, epoch, n_batches, epochs, rate):
     learner = Learner(network, loss, Muon(0.85))
     gammas = [w for name, w in network.weights.items() if name.endswith("gamma")]
     steps = np.arange(epochs * n_batches)
-    rates = rate * rate_factors("linear", 0.03, steps, len(steps)).reshape(epochs, -1)
+    rates = RATE * rate_factors("linear", 0.03, steps, len(steps)).reshape(epochs, -1)
     started, losses = time.perf_counter(), []
     with team_of(4) as team:
         for number in range(epochs):
             for batch, outputs in learner.learn(
-                epoch(rng), rates[number].tolist(), team, number
+                batches(examples, rng), rates[number].tolist(), team, number
             ):
                 # Folding a scale past a pooling layer works only while it is positive.
                 for gamma in gammas:
@@ -97,7 +109,9 @@ def train(architecture, loss, epoch, n_batches, epochs, rate):
                         f"{seconds:.0f} s",
                         flush=True,
                     )
-    return folded(network)
+    np.savez(
+        arguments.out, **{n: w.astype(np.float16) for n, w in folded(network).items()}
+    )
 
 
 def folded(network):

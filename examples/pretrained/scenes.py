@@ -31,6 +31,15 @@ class Writing(NamedTuple):
         return Writing(self.text, glyphs, marks, spans), line
 
 
+class Scene(NamedTuple):
+    """A ``picture`` of a ``line``, its ``glyphs``' points and the ``pen``'s width."""
+
+    picture: np.ndarray
+    line: Line
+    glyphs: np.ndarray
+    pen: float
+
+
 def log_uniform(rng, low, high):
     return low * (high / low) ** rng.random()
 
@@ -77,7 +86,7 @@ def punctuation(mark, is_last, rng):
 def write(text, glyphs, rng, density=None):
     """Set a text in one hand, around y=0 and from x=0."""
     # A neat hand's strokes are as straight and upright as a printed box.
-    loose = 1 if rng.random() < 0.75 else 0.15
+    loose = 1 if rng.random() < (0.75 if len(text) > 1 else 0.6) else 0.15
     stretch, slant = log_uniform(rng, 0.7, 1.5), loose * rng.normal(0.17, 0.22)
     gap = rng.normal(0.13, 0.11) if rng.random() < 0.85 else rng.uniform(0.3, 1.1)
     unsteady, joined = rng.uniform(0.03, 0.14), rng.random() < 0.2
@@ -157,7 +166,8 @@ def printed(shape, lines, height, rng):
         if lines
         else Line(0, shape[1] * rng.random(), shape[0] * rng.random(), height)
     )
-    slope, width = line.slope + rng.normal(0, 0.02), 1 + (rng.random() < 0.25)
+    slope = line.slope + rng.normal(0, 0.02 if rng.random() < 0.75 else 0.1)
+    width = 1 + (rng.random() < 0.25)
     middle, far = np.array([(line.left + line.right) / 2, line.y]), max(shape) * 2
 
     def rule(x0, y0, x1, y1):
@@ -183,12 +193,17 @@ def printed(shape, lines, height, rng):
         top, bottom, left, right = (
             height * (0.02 + rng.exponential(0.38, 4)) - 0.06 * height
         )
+        if rng.random() < 0.2:  # A box that the digits fill.
+            top, bottom = height * rng.uniform(-0.04, 0.06, 2)
+            left, right = height * rng.uniform(0, 0.25, 2)
+        elif rng.random() < 0.15:  # A cell that is much larger than what it holds.
+            top, bottom, left, right = height * rng.uniform(0.3, 2.5, 4)
         top, bottom = -height / 2 - top, height / 2 + bottom
         left, right = (
             side * (max(half, 0.3 * height) + more)
             for side, more in ((-1, left), (1, right))
         )
-        reach = far * (kind < 0.75)
+        reach = far * (kind < 0.7)
         shown = rng.random(4) < (0.7 if reach else 0.97)
         for y in np.array([top, bottom])[shown[:2]]:
             rule(left - reach, y, right + reach, y)
@@ -241,8 +256,20 @@ def surroundings(shape, rng):
     return 1 - table.clip(0, 0.95)
 
 
-def photograph(writings, lines, shape, height, rng):
-    """Return a picture of the writings, from 0 to 1, and their glyphs' strokes."""
+def shadow_across(shape, line, rng):
+    """Return the share of light that the shadow of a hand or a phone leaves a line."""
+    y, x = np.indices(shape, np.float32)
+    angle, (dx, dy) = rng.uniform(0, 2 * np.pi), rng.normal(0, 0.3 * line.height, 2)
+    out = (x - (line.left + line.right) / 2 - dx) * np.cos(angle)
+    out += (y - line.y - dy) * np.sin(angle) + clouds(shape, 60, rng) * rng.uniform(
+        0, 6
+    )
+    edge = np.tanh(out / log_uniform(rng, 1.5, 10))
+    return 1 - rng.uniform(0.15, 0.55) * (0.5 + 0.5 * edge)
+
+
+def photograph(writings, lines, shape, height, rng, ruled):
+    """Return a picture of the writings, from 0 to 1, and the pen's width."""
     nothing = [np.empty((0, 2))]
     to_glyphs = distance(np.vstack(nothing + [w.glyphs for w in writings]), shape)
     marks = nothing + [w.marks for w in writings]
@@ -258,14 +285,18 @@ def photograph(writings, lines, shape, height, rng):
     to_ink = np.minimum(
         to_glyphs, distance(np.vstack(marks), shape) * rng.uniform(0.75, 1.05)
     )
-    pen = max(height * log_uniform(rng, 0.025, 0.17), 0.45)
-    pressure = 1 + clouds(shape, max(height / 3, 2), rng) * rng.uniform(0, 0.3)
-    strength = log_uniform(rng, 0.03 if pen < 1.2 else 0.15, 1) ** 0.8
+    # Large writing is mostly thin for its size.
+    widths = (0.011, 0.05) if height > 40 and rng.random() < 0.35 else (0.025, 0.19)
+    pen = max(height * log_uniform(rng, *widths), 0.45)
+    pressure = 1 + clouds(shape, max(height / 3, 2), rng) * rng.uniform(
+        0, 0.3 if height < 40 else 0.45
+    )
+    strength = log_uniform(rng, 0.03 if pen < max(1.2, height / 30) else 0.15, 1) ** 0.8
     dark = stroked(to_ink, pen) * pressure.clip(0.2, 1.2) * (0.83 * strength)
     # Whatever else is on the paper is measured against the pen.
     peak = strength * min(pen / 1.3, 1)
     light = 1 - dark
-    if rng.random() < 0.42:
+    if rng.random() < ruled:
         light *= 1 - printed(shape, lines, height, rng) * min(
             peak * log_uniform(rng, 0.12, 1.4), 0.9
         )
@@ -279,21 +310,25 @@ def photograph(writings, lines, shape, height, rng):
         light *= 1 - stroked(specks, rng.uniform(0.5, 1.3)) * (
             peak * rng.uniform(0.2, 0.7)
         )
-    if rng.random() < 0.3:
-        lit = surroundings(shape, rng) ** min(1, 6 * peak)
+    # Large writing can be told from a stronger shadow than small writing can.
+    large = max(height / 26, 1)
+    for _ in range(rng.choice(4, p=[0.62, 0.29, 0.06, 0.03])):
+        lit = surroundings(shape, rng) ** min(1, 6 * peak * large**3)
         # An edge that would drown the writing is left out.
         if (
             abs(np.diff(lit, axis=0, prepend=lit[:1]))
             + abs(np.diff(lit, prepend=lit[:, :1]))
-        )[dark > 0].max(initial=0) < 0.3 * peak:
+        )[dark > 0].max(initial=0) < 0.3 * peak * large:
             light *= lit
+    if lines and height > 40 and (pen < 6 or peak > 0.5) and rng.random() < 0.25:
+        light *= shadow_across(shape, lines[0], rng)
     light *= 1 + clouds(shape, 45, rng) * rng.uniform(0, 0.07)
     if rng.random() < 0.2:  # A lamp lights the middle, and leaves the corners dark.
         y, x = (
             np.linspace(-1, 1, n, dtype=np.float32) + rng.normal(0, 0.2) for n in shape
         )
         corners = ((y[:, None] ** 2 + x**2) / 2).clip(max=1.2) ** rng.uniform(1, 2.5)
-        light *= 1 - corners * (min(3 * peak, 0.5) * rng.random())
+        light *= 1 - corners * (min(3 * peak * large**3, 0.5) * rng.random())
     light += clouds(shape, rng.uniform(2, 9), rng) * (peak * rng.uniform(0, 0.035))
     light *= rng.uniform(0.45, 0.95)
     blur = (
@@ -311,11 +346,11 @@ def photograph(writings, lines, shape, height, rng):
             ".jpg", (255 * light.clip(0, 1)).astype(np.uint8), quality
         )[1]
         light = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE) / 255
-    return light.astype(np.float32), stroked(to_glyphs, max(0.85 * pen, 1.7))
+    return light.astype(np.float32), pen
 
 
-def one_line(text, glyphs, rng, height, margins=0.45):
-    """Return a picture of one line, perhaps between parts of others, and its Line."""
+def one_line(text, glyphs, rng, height, margins=0.45, ruled=0.42):
+    """Return the Scene of one line, perhaps between parts of others."""
     slope = rng.normal(0, 0.04) * (len(text) > 1)
     writing, line = write(text, glyphs, rng).placed(0, 0, height, slope)
     low, high = writing.glyphs.min(axis=0), writing.glyphs.max(axis=0)
@@ -339,4 +374,5 @@ def one_line(text, glyphs, rng, height, margins=0.45):
                 write(random_text(rng), glyphs, rng).placed(*place, height, slope)[0]
             )
     width, tall = np.maximum(high - low + before + after, 6).astype(int)
-    return photograph(writings, [line], (tall, width), height, rng)[0], line
+    picture, pen = photograph(writings, [line], (tall, width), height, rng, ruled)
+    return Scene(picture, line, writing.glyphs, pen)

@@ -8,13 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from skdigits.preprocessing._mnist_form import to_mnist_form
-
 ZOOM = 4
 
 
 def restyle(row: np.ndarray, label: int, rng: np.random.Generator):
-    """Return a new row in MNIST's form, and its label."""
+    """Return a digit's new ink, enlarged and tightly cropped, and its label."""
     image = Image.fromarray(row.reshape(28, 28))
     image = image.resize((28 * ZOOM, 28 * ZOOM), Image.Resampling.BICUBIC)
     if label == 6 and rng.random() < 0.3:
@@ -26,10 +24,12 @@ def restyle(row: np.ndarray, label: int, rng: np.random.Generator):
     image = image.transform(image.size, Image.Transform.AFFINE, shear, resample=2)
     pixels = np.asarray(image)
     ink = pixels > rng.uniform(0.4, 0.8) * pixels.max()
-    ink = add_strokes(ink, label, rng)
+    return cropped(add_strokes(ink, label, rng)), label
+
+
+def cropped(ink: np.ndarray) -> np.ndarray:
     (box,) = ndimage.find_objects(ink.astype(np.uint8))
-    digit = resample(ink[box].astype(np.float32), rng)
-    return np.rint(255 * to_mnist_form(digit)).astype(np.uint8).ravel(), label
+    return ink[box].astype(np.float32)
 
 
 def add_strokes(ink: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:
@@ -79,22 +79,36 @@ def add_strokes(ink: np.ndarray, label: int, rng: np.random.Generator) -> np.nda
     return np.asarray(image)
 
 
-def resample(digit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Change the proportions, or imitate a coarse scan that fills a square."""
+def stretched(digit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Change the proportions, and sometimes break a stroke."""
     height, width = digit.shape
-    image = Image.fromarray(digit)
-    if rng.random() < 0.15:
-        # Some scanners' software stretches every digit to the full frame.
-        aspect = width / height if rng.random() < 0.5 else min(1, 3 * width / height)
-        side = rng.choice([8, 12, 16, 16, 16])
-        size = (max(2, round(side * aspect)), side)
-        small = np.asarray(image.resize(size, Image.Resampling.BOX))
-        binary = side == 16 and rng.random() < 0.5
-        return (small > 0.4 * small.max()) * 1.0 if binary else small / small.max()
     size = (max(1, round(width * np.exp(rng.uniform(-0.35, 0.25)))), height)
-    digit = np.array(image.resize(size, Image.Resampling.BILINEAR))
+    new = np.array(Image.fromarray(digit).resize(size, Image.Resampling.BILINEAR))
     if rng.random() < 0.15:
         # The pen skips, or a ruled line is taken out across the digit.
         start = rng.integers(height)
-        digit[start : start + rng.integers(3, 9)] = 0
-    return digit if digit.max() > 0.5 else np.asarray(image)
+        new[start : start + rng.integers(3, 9)] = 0
+    return new if new.max() > 0.5 else digit
+
+
+def scanned(digit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Imitate a coarse scan, in which a digit with broad strokes fills the height."""
+    side, frame = rng.choice([8, 8, 8, 8, 12, 16, 16, 16]), 48
+    own = digit.shape[1] / digit.shape[0]
+    # Scanners' software keeps a digit's proportions, or gives all the same.
+    aspect = rng.choice(
+        [own, rng.uniform(0.5, 0.78), 1],
+        p=[0.2, 0.75, 0.05] if side == 8 else [0.5, 0.2, 0.3],
+    )
+    width = int(np.clip(frame * min(aspect, rng.uniform(1.5, 4) * own), 2, frame))
+    growth = min(int(rng.integers(0, 4 if side == 8 else 3)), (width - 1) // 2)
+    size = width - 2 * growth, frame - 2 * growth
+    fitted = np.asarray(Image.fromarray(digit).resize(size, Image.Resampling.BOX))
+    inked = np.pad(fitted > 0.4 * fitted.max(), growth)
+    left = np.clip((frame - width) // 2 + rng.integers(-3, 4), 0, frame - width)
+    page = np.zeros((frame, frame), np.float32)
+    page[:, left : left + width] = ndimage.distance_transform_edt(~inked) <= growth
+    small = np.asarray(Image.fromarray(page).reduce(frame // side))
+    if side == 16 and rng.random() < 0.4:
+        return (small > 0.4 * small.max()).astype(np.float32)
+    return small

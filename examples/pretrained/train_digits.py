@@ -1,23 +1,24 @@
 """Train the model that reads one digit, or says that there is none.
 
-It needs the finder, through which its generated pictures pass as real ones will.
+Its generated pictures pass through the stroke picker as real ones will, so train that
+first.
 """
 
 import numpy as np
 from fitting import generate, options
 from glyphs import open_sets
 from PIL import Image
-from scenes import log_uniform, one_line, random_text
+from scenes import distance, log_uniform, one_line, random_text, write
 from sklearn.pipeline import Pipeline
-from styles import restyle
+from styles import cropped, restyle, scanned, stretched
 
 from skdigits import Augmentation, make_model, save_model
 from skdigits.datasets import read_digits
 from skdigits.estimators import RefusingCNNClassifier
 from skdigits.preprocessing import DigitNormalizer
-from skdigits.preprocessing._digit import row_of, stacked
-from skdigits.preprocessing._finder import strokes_of
+from skdigits.preprocessing._digit import row_of, stacked, strokes_in_crop
 from skdigits.preprocessing._ink import Sheet
+from skdigits.preprocessing._strokes import strokes_of
 from skdigits.reading._lines import shaken
 
 # What fit does on the loaded model: a short, gentle run that leaves the running
@@ -34,17 +35,18 @@ FINE_TUNING = {
 
 
 def strokes(text, glyphs, rng):
-    picture, line = one_line(text, glyphs, rng, log_uniform(rng, 16, 34), margins=0.7)
+    height = log_uniform(rng, 16, 60)
+    picture, line, *_ = one_line(text, glyphs, rng, height, margins=0.8, ruled=0.3)
     return strokes_of(Sheet(picture), shaken(line, rng))
 
 
 def photographed(glyphs, rng):
     """Return the row of a generated picture: one digit, several, or another mark."""
     kind, digit = rng.random(), rng.integers(10)
-    if kind < 0.5:
+    if kind < 0.47:
         row = row_of(strokes(str(digit), glyphs, rng))
         return row, digit if row.any() else -1
-    if kind < 0.84:
+    if kind < 0.86:
         return row_of(strokes("?", glyphs, rng)), -1
     if kind < 0.98:
         text = random_text(rng, rng.choice([2, 2, 2, 2, 3, 3, 4, 6]))
@@ -55,12 +57,29 @@ def photographed(glyphs, rng):
 def redrawn(mnist, rng):
     X, y = mnist
     i = rng.integers(len(y))
-    return restyle(X[i], y[i], rng)
+    digit, label = restyle(X[i], y[i], rng)
+    return row_of(stretched(digit, rng)), label
+
+
+def coarse(sources, rng):
+    """Return the row of a coarse scan: of MNIST's digit, or of a generated one."""
+    (X, y), glyphs = sources
+    i = rng.integers(len(y))
+    if rng.random() < 0.65:
+        digit, label = restyle(X[i], y[i], rng)
+    else:
+        label, points = y[i], write(str(y[i]), glyphs, rng).glyphs
+        points[:, 0] -= (
+            rng.uniform(0.5, 1) * np.polyfit(*points.T[::-1], 1)[0] * points[:, 1]
+        )
+        placed = 30 * (points - points.min(axis=0)) + 4
+        digit = cropped(distance(placed, (48, 72)) < rng.uniform(1.2, 2.4))
+    return row_of(strokes_in_crop(scanned(digit, rng))), label
 
 
 def main():
     arguments, glyphs = options(
-        __doc__, "pretrained/digits.skdigits", pictures=80_000, epochs=9
+        __doc__, "pretrained/digits.skdigits", pictures=120_000, epochs=14
     )
     mnist = read_digits(arguments.mnist, subset="train")
     images, marks = zip(*open_sets(arguments.open), strict=True)
@@ -75,7 +94,8 @@ def main():
             DigitNormalizer().transform(small),
             [-1 if m == "?" else int(m) for m in marks],
         ),
-        zip(*generate(redrawn, mnist, arguments.pictures // 2), strict=True),
+        zip(*generate(redrawn, mnist, arguments.pictures // 3), strict=True),
+        zip(*generate(coarse, (mnist, glyphs), arguments.pictures // 3), strict=True),
         zip(*generate(photographed, glyphs, arguments.pictures), strict=True),
         (np.zeros((300, 784), np.uint8), [-1] * 300),
     ]
@@ -83,7 +103,7 @@ def main():
 
     recipe = make_model("cnn_best")[-1].estimator.get_params(deep=False)
     classifier = RefusingCNNClassifier(**recipe).set_params(
-        filters=(24, 48, 80, 96),
+        filters=(32, 64, 96, 128),
         hidden_layer_sizes=(192,),
         epochs=arguments.epochs,
         augmentation=Augmentation(9, 0.05, 0.1, shear=5, elastic=0.015, shared_by=8),

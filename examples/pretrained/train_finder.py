@@ -1,17 +1,21 @@
-"""Train the network that finds writing and its strokes, on generated pictures alone."""
+"""Train the network that finds writing, on generated pictures alone."""
 
 import numpy as np
 from fitting import generate, options, train
 from scenes import log_uniform, photograph, random_text, write
 from scipy.special import expit
 
-from skdigits.architecture import Architecture
-from skdigits.preprocessing import _finder
-from skdigits.preprocessing._finder import BLOCK, CELL, HEIGHT, OFFSET, USUAL_HEIGHT
+from skdigits.preprocessing._finder import (
+    ARCHITECTURE,
+    BLOCK,
+    CELL,
+    HEIGHT,
+    OFFSET,
+    USUAL_HEIGHT,
+)
 from skdigits.preprocessing._ink import ink
-from skdigits.training._rows import Rows
 
-SHAPE, BATCH = (64, 96), 64
+SHAPE = ARCHITECTURE.input_shape[:2]
 # Writing of these heights is to be found. Around them, either answer will do.
 WANTED, TOLERATED = (14, 30), (10.5, 39)
 
@@ -20,8 +24,8 @@ def page(glyphs, rng):
     """Return writings, their lines, the picture's shape and the digits' height."""
     height = log_uniform(
         rng,
-        *[(13, 32), (4, 11), (39, 70), (70, 160)][
-            rng.choice(4, p=[0.68, 0.08, 0.16, 0.08])
+        *[(13, 32), (3, 11), (39, 70), (70, 160)][
+            rng.choice(4, p=[0.66, 0.13, 0.15, 0.06])
         ],
     )
     density = int(height) if height > 34 else None
@@ -29,18 +33,20 @@ def page(glyphs, rng):
     shape = (
         SHAPE if rng.random() < 0.5 else [int(rng.uniform(0.45, 1) * n) for n in SHAPE]
     )
-    if kind < 0.07:
+    if rng.random() < (0.4 if height < 11 else 0.08):  # A whole photo, much shrunk.
+        shape = rng.integers(max(14, min(height, 34)), 45, 2)
+    if kind < 0.09:
         return [], [], shape, height
     if kind < 0.72:  # One number, mostly whole, in a picture that may fit it tightly.
         writing = write(
-            random_text(rng, 1 if kind < 0.47 else None), glyphs, rng, density
+            random_text(rng, 1 if kind < 0.5 else None), glyphs, rng, density
         )
         size = np.array([writing.spans.max(), 1]) * height
         if rng.random() < 0.3:
             tight = size[::-1] + height * rng.exponential(0.3, 2)
             shape = np.clip(tight, 6, SHAPE).astype(int)
         x, y = (shape[::-1] - size) * rng.uniform(0, 1, 2)
-        placed = [writing.placed(x, y + height / 2, height, slope * (kind >= 0.47))]
+        placed = [writing.placed(x, y + height / 2, height, slope * (kind >= 0.5))]
     else:
         pitch = height * rng.uniform(1.2, 2.4)
         rows = np.arange(rng.uniform(-0.3, 1) * pitch, shape[0] + height / 2, pitch)[:6]
@@ -82,40 +88,25 @@ def cell_targets(writings, lines, shape, is_light):
     return cells
 
 
-def by_block(values, side):
-    """Gather ``(rows, columns, ...)`` into the channels of blocks of this side."""
-    rows, columns = np.floor_divide(SHAPE, BLOCK)
-    return (
-        values.reshape(rows, side, columns, side, -1)
-        .swapaxes(1, 2)
-        .reshape(rows, columns, -1)
-    )
-
-
 def example(glyphs, rng):
+    """Return a picture's ink, and its cells' targets as the channels of blocks."""
     writings, lines, shape, height = page(glyphs, rng)
-    picture, strokes = photograph(writings, lines, tuple(shape), height, rng)
+    picture, _ = photograph(writings, lines, tuple(shape), height, rng, ruled=0.5)
     is_light = rng.random() < 0.15
-    X, pixels = np.zeros((2, *SHAPE), np.float32)
-    X[: shape[0], : shape[1]] = ink(1 - picture if is_light else picture)
-    pixels[: shape[0], : shape[1]] = (
-        strokes if TOLERATED[0] < height < TOLERATED[1] else np.nan
-    )
+    X = np.zeros((*SHAPE, 1), np.float16)
+    X[: shape[0], : shape[1], 0] = ink(1 - picture if is_light else picture)
+    (rows, columns), side = np.floor_divide(SHAPE, BLOCK), BLOCK // CELL
     cells = cell_targets(writings, lines, shape, is_light)
-    Y = np.concatenate(
-        [by_block(pixels, BLOCK), by_block(cells, BLOCK // CELL)], axis=2
-    )
-    return X[..., None].astype(np.float16), Y.T.astype(np.float16)
+    blocks = cells.reshape(rows, side, columns, side, -1).swapaxes(1, 2)
+    return X, blocks.reshape(rows, columns, -1).T.astype(np.float16)
 
 
 class FinderLoss:
     """Cross-entropy for what is yes or no, and squared error for what is a size."""
 
-    roles = np.concatenate(
-        [np.full(BLOCK**2, -1), np.tile(range(4), (BLOCK // CELL) ** 2)]
-    )
+    roles = np.tile(range(4), (BLOCK // CELL) ** 2)
     is_size = np.isin(roles, [HEIGHT, OFFSET])[:, None, None]
-    weights = np.array([1, 8, 8, 0.3, 0.2], np.float32)[roles, None, None]
+    weights = np.array([1, 8, 8, 0.3], np.float32)[roles, None, None]
 
     def delta(self, z, Y):
         errors = np.where(self.is_size, z, expit(z)) - Y
@@ -128,23 +119,10 @@ class FinderLoss:
 
 def main():
     arguments, glyphs = options(
-        __doc__, "preprocessing/finder.npz", pictures=160_000, epochs=3
+        __doc__, "preprocessing/finder.npz", pictures=320_000, epochs=4
     )
-    X, Y = map(
-        np.array, zip(*generate(example, glyphs, arguments.pictures), strict=True)
-    )
-
-    def epoch(rng):
-        for rows in rng.permutation(len(X))[: len(X) // BATCH * BATCH].reshape(
-            -1, BATCH
-        ):
-            yield Rows(X[rows], Y[rows], np.ones(BATCH, np.float32))
-
-    architecture = Architecture((*SHAPE, 1), _finder.layers())
-    weights = train(
-        architecture, FinderLoss(), epoch, len(X) // BATCH, arguments.epochs, rate=0.04
-    )
-    np.savez(arguments.out, **weights)
+    examples = generate(example, glyphs, arguments.pictures)
+    train(ARCHITECTURE, FinderLoss(), examples, arguments)
 
 
 if __name__ == "__main__":

@@ -1,35 +1,29 @@
 """Train the network that reads a line of numbers, on generated lines alone."""
 
 import numpy as np
-from fitting import generate, options, train
-from scenes import one_line, random_text
+from fitting import BATCH, generate, options, train
+from scenes import log_uniform, one_line, random_text
 
 from skdigits.preprocessing._ink import Sheet
 from skdigits.reading import _lines
 from skdigits.reading._ctc import CTCLoss
 
-BATCH = 64
-
 
 def example(glyphs, rng):
     text = random_text(rng)
-    picture, line = one_line(text, glyphs, rng, rng.uniform(13, 26))
+    picture, line, *_ = one_line(text, glyphs, rng, log_uniform(rng, 10, 30))
     strip = _lines.strip_of(Sheet(picture), _lines.shaken(line, rng))
     return strip.astype(np.float16), text
 
 
+def batches(examples, rng):
+    return _lines.batches(*zip(*examples, strict=True), BATCH, rng)
+
+
 def main():
-    arguments, glyphs = options(__doc__, "reading/lines.npz", lines=320_000, epochs=2)
-    strips, texts = zip(*generate(example, glyphs, arguments.lines), strict=True)
-    weights = train(
-        _lines.architecture(_lines.layers()),
-        CTCLoss(),
-        lambda rng: _lines.batches(strips, texts, BATCH, rng),
-        -(-len(strips) // BATCH),
-        arguments.epochs,
-        rate=0.04,
-    )
-    np.savez(arguments.out, **weights)
+    arguments, glyphs = options(__doc__, "reading/lines.npz", lines=520_000, epochs=3)
+    examples = generate(example, glyphs, arguments.lines)
+    train(_lines.architecture(_lines.layers()), CTCLoss(), examples, arguments, batches)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
-from skdigits.preprocessing._finder import find_lines, refitted, strokes_of
+from skdigits.preprocessing._finder import find_lines
 from skdigits.preprocessing._ink import Line, Sheet
 from skdigits.preprocessing._loading import Picture
 from skdigits.preprocessing._mnist_form import SIDE, is_mnist_form, to_mnist_form
+from skdigits.preprocessing._strokes import refitted, strokes_of
 
 #: A picture no longer than this is a crop from a data set, and holds nothing but ink.
 CROP = 32

@@ -1,8 +1,8 @@
 """Finding the writing in a picture, with a network that has learnt what paper holds.
 
 It knows digits of 14 to 30 pixels, and so looks at the picture at several sizes. At
-each place it says whether that is the middle of a line of writing, how high the line
-is, and which pixels are pen strokes and not rules, boxes, shadows or patterns.
+each place it says whether that is the middle of a line of writing, and how high that
+line is.
 """
 
 import math
@@ -14,12 +14,12 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from skdigits.architecture import Activation, Architecture, Convolution
-from skdigits.preprocessing._ink import Line, Sheet, cut, ink
-from skdigits.scratch._shipped import load_network, run_on_one
+from skdigits.architecture import Architecture
+from skdigits.preprocessing._ink import Line, Sheet, ink
+from skdigits.scratch._shipped import convolutions, load_network, run_on_one, unblocked
 from skdigits.scratch.network import Network
 
-#: The network answers for blocks of this side: for each pixel, and for each cell.
+#: The network answers for blocks of this side, which consist of cells.
 BLOCK, CELL = 8, 4
 #: What it says of a cell. The height is a logarithm, and the offset a share of it.
 WRITING, HEIGHT, OFFSET, LIGHT = range(4)
@@ -32,114 +32,50 @@ _ENLARGED_AREA = 250_000
 _SURE, _VERY_SURE = 0.8, 0.85
 # No part of a digit passes for a surer digit, or row, below this share of its height.
 _FRAMED, _FRAMED_ROW = 0.4, 0.55
-# Strokes are picked in a strip this high, with digits and margins of this size.
-_STRIP, _DIGIT, _MARGIN = 64, 26, 20
-# Ink of this share of the pen's strength may be the pen's.
-_AS_DARK = 0.3
+# A line that covers this share of a picture leaves no room for a smaller one.
+_FILLING = 0.3
 # Pieces of one line differ in height by this factor at most, and in place by this gap.
 _ALIKE, _WIDEST_GAP = 1.6, 1.7
 
 
-def layers() -> tuple[Convolution | Activation, ...]:
-    """Return the network's layers."""
-    blocks = [(16, 5, 2), (32, 3, 2), (32, 3, 1), (80, 3, 2), (80, 3, 1), (80, 3, 1)]
-    hidden = [
-        layer
-        for i, block in enumerate(blocks, 1)
-        for layer in (
-            Convolution(*block, name=f"conv_{i}"),
-            Activation(name=f"relu_{i}"),
-        )
-    ]
-    return *hidden, Convolution(BLOCK**2 + 4 * (BLOCK // CELL) ** 2, 1, name="output")
+ARCHITECTURE = Architecture(
+    (64, 96, 1),
+    convolutions(
+        [(16, 5, 2), (32, 3, 2), (64, 3, 2), *[(64, 3, 1)] * 3],
+        4 * (BLOCK // CELL) ** 2,
+    ),
+)
 
 
 @cache
 def _network() -> Network:
-    architecture = Architecture((BLOCK, BLOCK, 1), layers())
-    return load_network(architecture, files("skdigits.preprocessing") / "finder.npz")
+    return load_network(ARCHITECTURE, files("skdigits.preprocessing") / "finder.npz")
 
 
-def _look(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each pixel's logit for being a stroke, and each cell's answers."""
-    z = run_on_one(_network(), image, BLOCK)
-    rows, columns, per_side = len(z), z.shape[1], BLOCK // CELL
-    pixels = z[..., : BLOCK**2].reshape(rows, columns, BLOCK, BLOCK).swapaxes(1, 2)
-    cells = (
-        z[..., BLOCK**2 :].reshape(rows, columns, per_side, per_side, 4).swapaxes(1, 2)
-    )
-    return (
-        pixels.reshape(rows * BLOCK, -1)[: len(image), : image.shape[1]],
-        cells.reshape(rows * per_side, -1, 4),
-    )
-
-
-def strokes_of(sheet: Sheet, line: Line) -> np.ndarray:
-    """Return how surely each pixel around a line is one of its pen strokes."""
-    strip = cut(sheet, line._replace(is_light=False), _DIGIT, _STRIP, _MARGIN)
-    sure = expit(_look(strip)[0])
-    # Print is thinner than the pen, which shows only where hairlines may fade.
-    plain = cut(sheet.plain(), line, _DIGIT, _STRIP, _MARGIN)
-    sure = _completed(sure, np.minimum(plain, -strip if line.is_light else strip))
-    parts, _ = ndimage.label(sure > 0.3, np.ones((3, 3)))
-    # Strokes that reach into the line's own box belong to it, as far as they go.
-    top = (_STRIP - _DIGIT) // 2 - 1
-    inside = parts[top:-top, _MARGIN - 3 : 3 - _MARGIN]
-    return sure * np.isin(parts, inside[inside > 0])
-
-
-def _completed(sure: np.ndarray, strip: np.ndarray) -> np.ndarray:
-    """Add straight strokes that passed for print, but are part of a small pen mark."""
-    picked = sure > 0.5
-    if not picked.any():
-        return sure
-    depth = ndimage.gaussian_filter(np.sinh(strip), 0.6)
-    inked = depth > _AS_DARK * np.quantile(depth[picked], 0.75)
-    marks, _ = ndimage.label(inked | picked, np.ones((3, 3)))
-    missed = inked & ~ndimage.binary_dilation(picked)
-    for number, box in enumerate(ndimage.find_objects(marks), 1):
-        own = marks[box] == number
-        had = picked[box] & own
-        # A rule runs on further, and a box encloses more paper than a digit's loop.
-        if max(own.shape) < 2 * _DIGIT and 4 < missed[box][own].sum() < 2 * had.sum():
-            enclosed = ndimage.binary_fill_holes(own) & ~ndimage.binary_fill_holes(had)
-            if (enclosed & ~own).sum() < (_DIGIT / 3) ** 2:
-                sure[box][own] = 1
-    return sure
-
-
-def refitted(sheet: Sheet, line: Line) -> Line:
-    """Fit the box of a line that may be one digit to that digit's strokes."""
-    if line.right - line.left > 2 * line.height:
-        return line
-    line = line._replace(slope=0.0)
-    strokes = strokes_of(sheet, line)
-    y, x = np.nonzero(strokes > 0.5)
-    if len(y) < _DIGIT:
-        return line
-    pixel = line.height / _DIGIT
-    left, right = (line.left + line.right) / 2 + (
-        np.array([x.min(), x.max() + 1]) - strokes.shape[1] / 2
-    ) * pixel
-    middle = line.y + ((y.min() + y.max() + 1) / 2 - _STRIP / 2) * pixel
-    height = max((np.ptp(y) - 1) * pixel, 0.8 * line.height)
-    return line._replace(left=left, right=right, y=middle, height=height)
+def _look(image: np.ndarray) -> np.ndarray:
+    """Return each cell's answers."""
+    return unblocked(run_on_one(_network(), image, BLOCK), BLOCK // CELL)
 
 
 def find_lines(sheet: Sheet, dwarfed: float = 5.0) -> list[Line]:
     """Return the runs of writing in a picture, the weightiest first.
 
     Writing that is lower than a sure line by the factor ``dwarfed`` is not looked for.
+    Nor is any lower writing, once a sure line fills much of the picture.
     """
     pieces: list[np.ndarray] = []
-    tallest = 0.0
+    lowest = 0.0
     for zoom in _zooms(*sheet.size):
-        if dwarfed * USUAL_HEIGHT / zoom < tallest:
+        if USUAL_HEIGHT / zoom < lowest:
             break
         size = max(1, round(sheet.width * zoom)), max(1, round(sheet.height * zoom))
-        found = _pieces(*_look(ink(sheet.scaled(size))), np.divide(sheet.size, size))
-        sure = [line.height for line in map(_fit, found) if line.score > _SURE]
-        tallest, pieces = max([tallest, *sure]), pieces + found
+        found = _pieces(_look(ink(sheet.scaled(size))), np.divide(sheet.size, size))
+        for line in (line for line in map(_fit, found) if line.score > _SURE):
+            fills = line.height * (line.right - line.left) > _FILLING * math.prod(
+                sheet.size
+            )
+            lowest = max(lowest, line.height / (_STEP if fills else dwarfed))
+        pieces += found
     lines = list(map(_fit, pieces))
     inner = [line for line in lines if line.score > _VERY_SURE]
     framing = [any(_frames(line, other) for other in inner) for line in lines]
@@ -165,9 +101,7 @@ def _zooms(width: int, height: int) -> Iterator[float]:
     return (_STEP**-level for level in range(coarsest, -1 - enlarge, -1))
 
 
-def _pieces(
-    strokes: np.ndarray, cells: np.ndarray, pixel: np.ndarray
-) -> list[np.ndarray]:
+def _pieces(cells: np.ndarray, pixel: np.ndarray) -> list[np.ndarray]:
     """Group cells of writing. Each gives: left, right, y, height, light and weight."""
     sure = expit(cells[..., WRITING])
     groups, _ = ndimage.label(sure > 0.3)
@@ -180,13 +114,6 @@ def _pieces(
         y, x = CELL * (np.argwhere(own) + [box[0].start, box[1].start]).T
         heights = USUAL_HEIGHT * np.exp(said[:, HEIGHT].clip(-1, 1))
         middles = y + CELL / 2 + said[:, OFFSET] * heights
-        # Writing has strokes over most of its height.
-        middle, half = middles.mean(), heights.mean() / 2
-        rows = strokes[
-            max(int(middle - half), 0) : max(int(middle + half), 0),
-            max(x.min() - CELL, 0) : x.max() + 2 * CELL,
-        ]
-        weights = weights * min(1, 0.4 + (rows > -1).any(axis=1).sum() / (2 * half))
         places = [
             x * pixel[0],
             (x + CELL) * pixel[0],

@@ -45,6 +45,16 @@ def ink(grey: np.ndarray) -> np.ndarray:
     return np.arcsinh(depth / (np.sqrt(power.clip(min=0)) + _FAINTEST))
 
 
+def _extreme(pick: np.ufunc, grey: np.ndarray) -> np.ndarray:
+    """Return SciPy's minimum or maximum filter for hairlines, several times as fast."""
+    grey = np.pad(grey, _HAIRLINE // 2, mode="edge")
+    # Windows of 2, 4 and 7 pixels, each from two of the size before.
+    for step in (1, 2, _HAIRLINE - 4):
+        grey = pick(grey[step:], grey[:-step])
+        grey = pick(grey[:, step:], grey[:, :-step])
+    return grey
+
+
 class Sheet:
     """A grey picture, which can be shrunk without its hairlines fading away."""
 
@@ -60,16 +70,17 @@ class Sheet:
 
     def hairlines(self) -> "Sheet":
         """Return only what is narrow, without shadows or broad edges."""
-        return Sheet(np.asarray(self._thin))
+        other = self.plain()
+        other.grey = self._thin
+        return other
 
     @cached_property
     def _thin(self) -> Image.Image:
         """What is narrow, as its difference from what lies on both sides."""
         grey = np.asarray(self.grey)
-        light, dark = (
-            f(grey, _HAIRLINE) for f in (ndimage.white_tophat, ndimage.black_tophat)
-        )
-        return Image.fromarray(light - dark)
+        opened = _extreme(np.maximum, _extreme(np.minimum, grey))
+        closed = _extreme(np.minimum, _extreme(np.maximum, grey))
+        return Image.fromarray(2 * grey - opened - closed)
 
     def scaled(self, size: tuple[int, int], box: Any = None) -> np.ndarray:
         """Return the picture, or a box of it, at another size."""

@@ -20,7 +20,7 @@ class BlankPictureWarning(UserWarning):
 class DigitNormalizer(TransformerMixin, BaseEstimator):
     """Turn pictures of single digits into rows in MNIST's form.
 
-    A shipped network finds the writing, and tells its strokes from rules, boxes and
+    Two shipped networks find the writing, and tell its strokes from rules, boxes and
     shadows. They are thickened to MNIST's width, fitted into a 20-pixel box and centred
     by mass. Of several digits, all go into that box. A picture that already has this
     form passes unchanged. There is nothing to fit and nothing to tune.

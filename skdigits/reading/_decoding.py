@@ -42,10 +42,22 @@ class _View:
         p[:, _POINT], p[:, _COMMA] = p[:, _POINT] + p[:, _COMMA], 0
         self.symbols, self.steps = _ctc.best_path(p)
 
-    def odds(self, symbols: np.ndarray, start: float = 0, end: float = 1) -> float:
-        """Return the probability of a text, between two shares of the strip's width."""
-        p = self.p[int(start * len(self.p)) : round(end * len(self.p)) + 1]
-        return float(np.exp(_ctc.log_probability(p[None], symbols[None]))[0])
+
+def _odds(
+    views: list[_View], texts: list[np.ndarray], start: float = 0, end: float = 1
+) -> np.ndarray:
+    """Return each text's mean probability, between two shares of the strips' widths."""
+    parts = [v.p[int(start * len(v.p)) : round(end * len(v.p)) + 1] for v in views]
+    # Steps that are surely blank make all views equally long, and change no odds.
+    p = np.zeros((len(texts), len(views), max(map(len, parts)), len(SYMBOLS)))
+    p[..., 0] = 1
+    Y = np.zeros((len(texts), len(views), max(map(len, texts))), int)
+    for i, part in enumerate(parts):
+        p[:, i, : len(part)] = part
+    for i, text in enumerate(texts):
+        Y[i, :, : len(text)] = text
+    log_p = _ctc.log_probability(np.concatenate(list(p)), np.concatenate(list(Y)))
+    return np.exp(log_p).reshape(len(texts), -1).mean(axis=1)
 
 
 def read_line(
@@ -59,14 +71,12 @@ def read_line(
         strip = strip_of(sheet, wide._replace(height=factor * line.height))
         return _View(run_on_one(network, strip, STEP)[0] / temperature)
 
-    def odds(symbols: np.ndarray, start: float = 0, end: float = 1) -> float:
-        return float(np.mean([own.odds(symbols, start, end) for own in views]))
-
-    views = [best := view(1)]
-    if odds(best.symbols) < _CLEAR:
+    views = [view(1)]
+    odds = _odds(views, [views[0].symbols])
+    if odds[0] < _CLEAR:
         views += map(view, _OTHER_HEIGHTS)
-        texts = {tuple(own.symbols): own for own in views}
-        best = max(texts.values(), key=lambda own: odds(own.symbols))
+        odds = _odds(views, [own.symbols for own in views])
+    best = views[odds.argmax()]
     symbols, steps, n_steps = best.symbols, best.steps, len(best.p)
     if not len(symbols):
         return
@@ -83,8 +93,11 @@ def read_line(
         # A full stop after a number is no part of it.
         text = "".join(marks[first:stop]).rstrip(".,")
         if text.strip(".,-"):
-            confidence = odds(symbols[first:stop], borders[first], borders[stop])
-            yield Span(text, lefts[first], rights[stop - 1], confidence)
+            if stop - first < len(symbols):
+                odds = _odds(
+                    views, [symbols[first:stop]], borders[first], borders[stop]
+                )
+            yield Span(text, lefts[first], rights[stop - 1], float(odds.max()))
 
 
 def _spaces(symbols: np.ndarray, xs: np.ndarray, height: float) -> list[int]:

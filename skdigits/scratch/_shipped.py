@@ -1,12 +1,22 @@
 """Networks that take one picture of any size, with weights that ship."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources.abc import Traversable
 
 import numpy as np
 
-from skdigits.architecture import Architecture
+from skdigits.architecture import Activation, Architecture, Convolution, Layer
 from skdigits.scratch.network import Network
+
+
+def convolutions(
+    blocks: Sequence[tuple[int, int, int]], n_outputs: int
+) -> tuple[Layer, ...]:
+    """Return convolutions of these filters, sizes and strides, and an output layer."""
+    layers: list[Layer] = []
+    for i, block in enumerate(blocks, 1):
+        layers += [Convolution(*block, name=f"conv_{i}"), Activation(name=f"relu_{i}")]
+    return *layers, Convolution(n_outputs, 1, name="output")
 
 
 def with_weights(
@@ -27,8 +37,17 @@ def load_network(architecture: Architecture, file: Traversable) -> Network:
 
 def run_on_one(network: Network, image: np.ndarray, block: int) -> np.ndarray:
     """Run convolutions on an image, filled up with zeros to whole ``block``s."""
+    image = np.atleast_3d(image)
+    height, width, channels = image.shape
     x = np.zeros(
-        (*(-(-side // block) * block for side in image.shape), 1, 1), np.float32
+        (height + -height % block, width + -width % block, channels, 1), np.float32
     )
-    x[: image.shape[0], : image.shape[1], 0, 0] = image
+    x[:height, :width, :, 0] = image
     return network.forward(x)[0][..., 0]
+
+
+def unblocked(z: np.ndarray, side: int) -> np.ndarray:
+    """Spread each place's channels over a square of ``side`` by ``side`` places."""
+    rows, columns, _ = z.shape
+    squares = z.reshape(rows, columns, side, side, -1).swapaxes(1, 2)
+    return squares.reshape(rows * side, columns * side, -1)

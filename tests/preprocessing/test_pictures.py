@@ -107,19 +107,8 @@ FORMS = {
 }
 
 
-LOSES_A_STROKE = pytest.mark.xfail(reason="a ruler-straight stroke passes for print")
-MISREAD = {("ruled", 4), ("tilted grid", 1), ("touching its box", 4), ("faint", 2)}
-
-
-@pytest.mark.filterwarnings("ignore::skdigits.preprocessing.BlankPictureWarning")
-@pytest.mark.parametrize(
-    ("form", "digit"),
-    [
-        pytest.param(form, d, marks=[LOSES_A_STROKE] * ((form, d) in MISREAD))
-        for form in FORMS
-        for d in DIGITS
-    ],
-)
+@pytest.mark.parametrize("digit", DIGITS)
+@pytest.mark.parametrize("form", FORMS)
 def test_each_form_is_read(model, write, form, digit):
     assert model.predict([FORMS[form](write, digit)]).tolist() == [digit]
 
@@ -266,11 +255,7 @@ def test_folder_reads_alike_under_pandas_output(write, tmp_path):
 @pytest.mark.parametrize(
     ("folder", "floor"),
     [
-        pytest.param(
-            "mnist",
-            0.9955,
-            marks=pytest.mark.xfail(reason="some sloppy digits are refused"),
-        ),
+        ("mnist", 0.9955),
         ("pictures/photos", 0.975),
         ("pictures/drawings", 0.99),
         ("pictures/transparent", 1),
@@ -279,8 +264,3 @@ def test_folder_reads_alike_under_pandas_output(write, tmp_path):
 def test_shipped_model_on_real_data(model, real_data, folder, floor):
     X, y = read_digits(real_data / folder, subset="test")
     assert model.score(X, y) >= floor
-
-
-def test_shipped_model_on_mnist_when_it_must_name_a_digit(real_data):
-    model = load_pretrained().set_params(classifier__refusal=1)
-    assert model.score(*read_digits(real_data / "mnist", subset="test")) >= 0.9955

@@ -6,9 +6,10 @@ from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 from skdigits.preprocessing._digit import strokes_in_crop
-from skdigits.preprocessing._finder import find_lines, strokes_of
+from skdigits.preprocessing._finder import find_lines
 from skdigits.preprocessing._ink import Line, Sheet, cut, ink
 from skdigits.preprocessing._mnist_form import is_mnist_form, to_mnist_form
+from skdigits.preprocessing._strokes import strokes_of
 
 pytestmark = pytest.mark.parametrize("digit", range(10))
 PLACE = {"size": (240, 180), "height": 80, "corner": (90, 50), "width": 3}
@@ -25,6 +26,13 @@ def test_ink_is_the_same_whatever_the_light_and_the_pen(write, digit):
     assert ink(dim)[page < 0.5].min() > 1
 
 
+def test_hairlines_are_scipys_top_hats(digit):
+    rng = np.random.default_rng(digit)
+    image = rng.random(rng.integers(1, 30, 2), np.float32)
+    thin = ndimage.white_tophat(image, 7) - ndimage.black_tophat(image, 7)
+    assert np.asarray(Sheet(image).hairlines().grey) == pytest.approx(thin, abs=1e-6)
+
+
 @pytest.mark.parametrize("is_light", [False, True])
 def test_finder_gives_the_place_the_height_and_the_polarity(write, digit, is_light):
     page = write(digit, **PLACE)
@@ -36,9 +44,7 @@ def test_finder_gives_the_place_the_height_and_the_polarity(write, digit, is_lig
     assert (line.height, line.is_light) == (pytest.approx(80, rel=0.2), is_light)
 
 
-def test_strokes_leave_out_the_rules(write, digit, request):
-    if digit in (0, 6):
-        request.applymarker(pytest.mark.xfail(reason="a piece of a rule is kept"))
+def test_strokes_leave_out_the_rules(write, digit):
     line, page = Line(90, 146, 90, 80), Image.new("RGB", (240, 180), "white")
     clean = cut(Sheet(grey(write(digit, **PLACE))), line, 26, 64, 20) > 0.7
     for y in range(10, 180, 32):

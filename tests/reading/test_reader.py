@@ -27,12 +27,7 @@ def test_numbers_marks_spaces_and_lines_are_read(reader, write_text, text, heigh
     assert read.replace(",", ".") == text.replace(",", ".")
 
 
-LOSES_A_FOOT = pytest.mark.xfail(
-    reason="a 2's straight foot on a rule passes for print"
-)
-
-
-@pytest.mark.parametrize("angle", [-8, pytest.param(0, marks=LOSES_A_FOOT), 8])
+@pytest.mark.parametrize("angle", [-8, 0, 8])
 def test_tilted_ruled_and_inverted_pages_are_read(reader, write_text, angle):
     page = write_text(text := "1234567\n89023 456\n7350")
     for y in range(83, page.height, 80):

@@ -1,0 +1,71 @@
+"""Picking out a line's pen strokes, with a network that has learnt what paper holds.
+
+It sees the line at a standard size, and says of each pixel whether that is a stroke of
+this line, and not a rule, a box, a shadow, a pattern or other writing.
+"""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from skdigits.architecture import Architecture
+from skdigits.preprocessing._ink import Line, Sheet, cut
+from skdigits.scratch._shipped import convolutions, load_network, run_on_one, unblocked
+from skdigits.scratch.network import Network
+
+#: In pixels: a strip's height, that of its digits, and its margins.
+HEIGHT, DIGIT_HEIGHT, MARGIN = 64, 26, 20
+#: The network answers for blocks of this side.
+BLOCK = 8
+_SURE = 0.6
+
+ARCHITECTURE = Architecture(
+    (HEIGHT, HEIGHT, 3),
+    convolutions([(24, 5, 2), (48, 3, 2), (96, 3, 2), *[(96, 3, 1)] * 3], BLOCK**2),
+)
+
+
+@cache
+def _network() -> Network:
+    return load_network(ARCHITECTURE, files("skdigits.preprocessing") / "strokes.npz")
+
+
+def views_of(sheet: Sheet, line: Line) -> np.ndarray:
+    """Return a line's strip in three channels: its ink, its hairlines and its box."""
+    plain, thin = (
+        cut(own, line, DIGIT_HEIGHT, HEIGHT, MARGIN)
+        for own in (sheet.plain(), sheet.hairlines())
+    )
+    box, top = np.zeros_like(plain), (HEIGHT - DIGIT_HEIGHT) // 2
+    box[top:-top, MARGIN:-MARGIN] = 1
+    return np.stack([plain, thin, box], axis=2)
+
+
+def strokes_of(sheet: Sheet, line: Line) -> np.ndarray:
+    """Return how surely each pixel around a line is one of its pen strokes."""
+    views = views_of(sheet, line)
+    z = unblocked(run_on_one(_network(), views, BLOCK), BLOCK)
+    sure = expit(z[:, : views.shape[1], 0])
+    # What is faint and far from any sure pixel is doubt, and no thin stroke.
+    return sure * ndimage.binary_dilation(sure > _SURE)
+
+
+def refitted(sheet: Sheet, line: Line) -> Line:
+    """Fit the box of a line that may be one digit to that digit's strokes."""
+    if line.right - line.left > 2 * line.height:
+        return line
+    line = line._replace(slope=0.0)
+    strokes = strokes_of(sheet, line)
+    y, x = np.nonzero(strokes > 0.5)
+    if len(y) < DIGIT_HEIGHT:
+        return line
+    pixel = line.height / DIGIT_HEIGHT
+    left, right = (line.left + line.right) / 2 + (
+        np.array([x.min(), x.max() + 1]) - strokes.shape[1] / 2
+    ) * pixel
+    middle = line.y + ((y.min() + y.max() + 1) / 2 - HEIGHT / 2) * pixel
+    height = max((np.ptp(y) - 1) * pixel, 0.8 * line.height)
+    return line._replace(left=left, right=right, y=middle, height=height)
