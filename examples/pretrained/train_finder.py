@@ -20,6 +20,24 @@ SHAPE = ARCHITECTURE.input_shape[:2]
 WANTED, TOLERATED = (14, 30), (10.5, 39)
 
 
+def from_afar(glyphs, rng):
+    """Return a page whose block of tiny lines is as large as one digit should be."""
+    block, count = rng.uniform(14, 34), int(log_uniform(rng, 3, 30))
+    pitch, shape = block / count, (block + rng.exponential([6, 14])).astype(int)
+    height, length = pitch / rng.uniform(1.3, 2.4), int(log_uniform(rng, 2, 16))
+    few = [write(random_text(rng, length + more), glyphs, rng, 8) for more in range(3)]
+    shape = np.minimum(shape, SHAPE)
+    top, left = (shape - [block, length * height]) * rng.random(2)
+    drift, slope = rng.normal(0, [0.1, 0.05])
+    placed = [
+        few[rng.integers(3)].placed(
+            left + drift * y + rng.normal(0, 0.5 * height), top + y, height, slope
+        )
+        for y in pitch * (np.arange(count) + 0.5)
+    ]
+    return [w for w, _ in placed], [line for _, line in placed], shape, height
+
+
 def page(glyphs, rng):
     """Return writings, their lines, the picture's shape and the digits' height."""
     height = log_uniform(
@@ -90,7 +108,8 @@ def cell_targets(writings, lines, shape, is_light):
 
 def example(glyphs, rng):
     """Return a picture's ink, and its cells' targets as the channels of blocks."""
-    writings, lines, shape, height = page(glyphs, rng)
+    make = from_afar if rng.random() < 0.06 else page
+    writings, lines, shape, height = make(glyphs, rng)
     picture, _ = photograph(writings, lines, tuple(shape), height, rng, ruled=0.5)
     is_light = rng.random() < 0.15
     X = np.zeros((*SHAPE, 1), np.float16)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from skdigits.preprocessing._finder import find_lines
+from skdigits.preprocessing._finder import USUAL_HEIGHT, find_lines
 from skdigits.preprocessing._ink import Line, Sheet
 from skdigits.preprocessing._loading import Picture
 from skdigits.preprocessing._mnist_form import SIDE, is_mnist_form, to_mnist_form
@@ -19,6 +19,8 @@ _INKED, _SPECK = 0.25, 0.015
 _SURE, _ALIKE = 0.9, 0.6
 # Below this score, a picture gets a second look, which counts if it is above.
 _DOUBTFUL = 0.6
+# Writing that is lower than the subject by this factor does not matter.
+_DWARFED = 3.5
 
 
 def to_row(picture: Picture) -> np.ndarray:
@@ -27,26 +29,8 @@ def to_row(picture: Picture) -> np.ndarray:
     for ink in (grey, 1 - grey):
         if is_mnist_form(ink) and ink.max() > 0.5:
             return as_bytes(ink)
-    is_crop = max(grey.shape) <= CROP or _is_cut_to_its_ink(grey)
+    is_crop = max(grey.shape) <= CROP
     return row_of(strokes_in_crop(grey) if is_crop else _strokes(Sheet(grey)))
-
-
-def _is_cut_to_its_ink(grey: np.ndarray) -> bool:
-    """Tell a black and white picture of one mark that reaches all four edges."""
-    if np.ptp(grey) < 0.5 or np.mean((grey > 0.15) & (grey < 0.85)) > 0.05:
-        return False
-    ink = strokes_in_crop(grey)
-    if ink is None:
-        return False
-    inked = ink > 0.5
-    edges = inked[0], inked[-1], inked[:, 0], inked[:, -1]
-    # A box runs along the edges, and a grid cuts the paper into many pieces.
-    return bool(
-        all(edge.any() for edge in edges)
-        and np.concatenate(edges).mean() < 0.5
-        and ndimage.label(inked, np.ones((3, 3)))[1] == 1
-        and ndimage.label(~inked)[1] <= 8
-    )
 
 
 def row_of(strokes: np.ndarray | None) -> np.ndarray:
@@ -90,7 +74,7 @@ def stacked(parts: list[np.ndarray]) -> np.ndarray:
 
 def _strokes(sheet: Sheet) -> np.ndarray | None:
     """Return the strokes of a picture's subject: a digit, a line or two lines."""
-    sheet, lines = _best_look(sheet)
+    lines = _lines(sheet)
     if not lines:
         # The tight crop of a 1 leaves no paper to tell it by.
         is_narrow = sheet.height > 2 * sheet.width
@@ -112,20 +96,16 @@ def _strokes(sheet: Sheet) -> np.ndarray | None:
     )
 
 
-def _best_look(sheet: Sheet) -> tuple[Sheet, list[Line]]:
-    """Find the lines. If in doubt, try without the hairlines, and with them alone."""
-
-    def look(own: Sheet) -> tuple[Sheet, list[Line]]:
-        return own, find_lines(own, dwarfed=3.5)
-
-    def score(found: tuple[Sheet, list[Line]]) -> float:
-        return found[1][0].score if found[1] else 0.0
-
-    first = look(sheet)
-    if score(first) > _DOUBTFUL:
-        return first
-    second = max(look(sheet.plain()), look(sheet.hairlines()), key=score)
-    return second if score(second) > _DOUBTFUL else first
+def _lines(sheet: Sheet) -> list[Line]:
+    """Find the lines. If in doubt, look for large writing among the hairlines alone."""
+    lines = find_lines(sheet, _DWARFED)
+    if lines and lines[0].score > _DOUBTFUL:
+        return lines
+    return [
+        line
+        for line in find_lines(sheet.hairlines(), _DWARFED)
+        if line.score > _DOUBTFUL and line.height > 2 * USUAL_HEIGHT
+    ] or lines
 
 
 def _cropped(strokes: np.ndarray) -> np.ndarray:

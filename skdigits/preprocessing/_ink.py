@@ -62,16 +62,10 @@ class Sheet:
         self.grey, self._kept_width = Image.fromarray(grey), _KEPT_WIDTH
         self.width, self.height = self.size = self.grey.size
 
-    def plain(self) -> "Sheet":
-        """Return the same picture, but with hairlines that fade as it shrinks."""
-        other = copy.copy(self)
-        other._kept_width = math.inf
-        return other
-
     def hairlines(self) -> "Sheet":
         """Return only what is narrow, without shadows or broad edges."""
-        other = self.plain()
-        other.grey = self._thin
+        other = copy.copy(self)
+        other.grey, other._kept_width = self._thin, math.inf
         return other
 
     @cached_property

@@ -35,13 +35,13 @@ def _network() -> Network:
 
 def views_of(sheet: Sheet, line: Line) -> np.ndarray:
     """Return a line's strip in three channels: its ink, its hairlines and its box."""
-    plain, thin = (
+    whole, thin = (
         cut(own, line, DIGIT_HEIGHT, HEIGHT, MARGIN)
-        for own in (sheet.plain(), sheet.hairlines())
+        for own in (sheet, sheet.hairlines())
     )
-    box, top = np.zeros_like(plain), (HEIGHT - DIGIT_HEIGHT) // 2
+    box, top = np.zeros_like(whole), (HEIGHT - DIGIT_HEIGHT) // 2
     box[top:-top, MARGIN:-MARGIN] = 1
-    return np.stack([plain, thin, box], axis=2)
+    return np.stack([whole, thin, box], axis=2)
 
 
 def strokes_of(sheet: Sheet, line: Line) -> np.ndarray:
