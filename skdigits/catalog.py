@@ -135,8 +135,13 @@ CATALOG = {
         KerasCNNClassifier(**_TWO_BLOCKS),
     ),
     "cnn": Entry(
-        "Three convolutions in Keras, on distorted images",
-        _but(KerasCNNClassifier(**_THREE_BLOCKS), auto_epochs=7),
+        "Four convolutions in Keras, on distorted images",
+        _but(
+            KerasCNNClassifier(**_FOUR_BLOCKS),
+            filters=(16, 32, 32, 64),
+            augmentation=_THREE_BLOCKS["augmentation"],
+            auto_epochs=5,
+        ),
     ),
     "cnn_best": Entry(
         "Five NumPy networks of four convolutions, averaged",

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from skdigits.architecture import Activation, Architecture, BatchNorm, Convolution
 from skdigits.scratch._learner import Learner
+from skdigits.scratch._shipped import load_network
 from skdigits.scratch._team import team_of
 from skdigits.scratch.initializers import glorot
 from skdigits.scratch.network import Network
@@ -75,7 +76,6 @@ def in_batches(examples, rng):
 
 def train(architecture, loss, examples, arguments, batches=in_batches):
     """Train with batch norm before each activation, and save the weights without it."""
-    epochs, n_batches = arguments.epochs, -(-len(examples) // BATCH)
     layers = []
     for layer in architecture.layers:
         if isinstance(layer, Activation):
@@ -85,10 +85,17 @@ def train(architecture, loss, examples, arguments, batches=in_batches):
     network = Network(Architecture(architecture.input_shape, tuple(layers)))
     rng = np.random.default_rng(0)
     network.initialize(glorot, rng)
+    learn(network, loss, examples, batches, arguments.epochs, RATE, rng)
+    save(folded(network), arguments.out)
+
+
+def learn(network, loss, examples, batches, epochs, rate, rng):
+    """Run Muon over the examples, at a rate that falls to 0."""
+    n_batches = -(-len(examples) // BATCH)
     learner = Learner(network, loss, Muon(0.85))
     gammas = [w for name, w in network.weights.items() if name.endswith("gamma")]
     steps = np.arange(epochs * n_batches)
-    rates = RATE * rate_factors("linear", 0.03, steps, len(steps)).reshape(epochs, -1)
+    rates = rate * rate_factors("linear", 0.03, steps, len(steps)).reshape(epochs, -1)
     started, losses = time.perf_counter(), []
     with team_of(4) as team:
         for number in range(epochs):
@@ -109,9 +116,17 @@ def train(architecture, loss, examples, arguments, batches=in_batches):
                         f"{seconds:.0f} s",
                         flush=True,
                     )
-    np.savez(
-        arguments.out, **{n: w.astype(np.float16) for n, w in folded(network).items()}
-    )
+
+
+def finish(architecture, loss, examples, path, batches=in_batches):
+    """Continue gently from the saved weights, on examples that stress what is rare."""
+    network = load_network(architecture, Path(path))
+    learn(network, loss, examples, batches, 1, RATE / 10, np.random.default_rng(0))
+    save(network.weights, path)
+
+
+def save(weights, path):
+    np.savez(path, **{name: w.astype(np.float16) for name, w in weights.items()})
 
 
 def folded(network):

@@ -44,6 +44,12 @@ DIGITS = {
     "17, 80 41 23 44 81|81 57 29 08, 70 21 13 44 82 70|44 56 49, "
     "81 40 12 34 73 81|34 55 57 39, 60 11 13 53 60|53 55 49",
 }
+# A neat hand's straight 1, and its 2 with a flat foot.
+PRINTED = {
+    "|": "50 59",
+    "2": "02 20 60 82 74 09|09 99, 12 40 71 73 19|19 99, 11 50 82 65 09|09 99, "
+    "03 11 40 71 83 46 09|09 89",
+}
 # Letters and signs, but for those that pass for a digit, such as O, S, Z, b and g.
 OTHERS = (
     "09 40|40 99|26 76, 19 12 40 82 89|15 85, 10 19|10 61 63 24|24 86 68 19, "
@@ -133,14 +139,15 @@ def boxed(points, flattest=0.7):
     return (points / size + [0, (1 - height / size) / 2]).astype(np.float32)
 
 
-def drawn(templates, rng, width=0.62, density=40):
+def drawn(templates, rng, width=0.62, density=40, unsteady=1.0):
     """Draw one of the templates with an unsteady hand."""
     choices = _parse(templates)
     # Strokes that meet at a place move together, and then a little apart.
     shifts = rng.normal(0, rng.uniform(0.05, 0.55), (10, 10, 2))
     strokes = []
     for places in choices[rng.integers(len(choices))]:
-        moved = places + shifts[*places.T] + rng.normal(0, 0.13, places.shape)
+        apart = rng.normal(0, 0.13, places.shape)
+        moved = places + unsteady * shifts[*places.T] + unsteady * apart
         strokes.append(
             _spline(len(places), density * (3 if len(places) == 2 else 1)) @ moved
         )
@@ -184,6 +191,8 @@ def open_sets(folder):
 class Glyphs:
     """Hands out a glyph for a digit, or for "?"."""
 
+    is_neat = False
+
     def __init__(self, mnist, open_folder):
         X, y = read_digits(mnist, subset="train")
         digits = zip(X.reshape(-1, 28, 28), y.astype(str), strict=True)
@@ -208,3 +217,20 @@ class Glyphs:
         if rng.random() < 0.07 and density is None:
             return doodle(rng)
         return drawn(OTHERS, rng, rng.uniform(0.5, 1.15), density or 40)
+
+
+class Neat:
+    """A hand whose strokes are as straight as print. It often writes its favourites."""
+
+    is_neat = True
+
+    def __init__(self, favourites=""):
+        self.favourites = list(favourites)
+
+    def get(self, mark, rng, density=None):
+        """Return a glyph."""
+        if self.favourites and rng.random() < 0.6:
+            mark = rng.choice(self.favourites)
+        templates = (DIGITS | PRINTED).get(mark, OTHERS)
+        width = rng.uniform(0.5, 0.85)
+        return drawn(templates, rng, width, density or 40, rng.uniform(0, 0.6))

@@ -87,9 +87,11 @@ def write(text, glyphs, rng, density=None):
     """Set a text in one hand, around y=0 and from x=0."""
     # A neat hand's strokes are as straight and upright as a printed box.
     loose = 1 if rng.random() < (0.75 if len(text) > 1 else 0.6) else 0.15
+    loose = rng.uniform(0, 0.4) if glyphs.is_neat else loose
     stretch, slant = log_uniform(rng, 0.7, 1.5), loose * rng.normal(0.17, 0.22)
     gap = rng.normal(0.13, 0.11) if rng.random() < 0.85 else rng.uniform(0.3, 1.1)
     unsteady, joined = rng.uniform(0.03, 0.14), rng.random() < 0.2
+    unsteady *= loose if glyphs.is_neat else 1
     small_zeros = rng.uniform(0.6, 1) if rng.random() < 0.3 and len(text) > 1 else 1
     x, parts, marks, spans = 0.0, [], [np.empty((0, 2))], []
     for i, mark in enumerate(text):
@@ -376,3 +378,18 @@ def one_line(text, glyphs, rng, height, margins=0.45, ruled=0.42):
     width, tall = np.maximum(high - low + before + after, 6).astype(int)
     picture, pen = photograph(writings, [line], (tall, width), height, rng, ruled)
     return Scene(picture, line, writing.glyphs, pen)
+
+
+def underlined(scene, rng):
+    """Return the scene with a rule at the digits' feet, which may end beside them."""
+    picture, line, glyphs, pen = scene
+    before, after = rng.uniform(0.1, [2.2, 3]) * line.height
+    below = np.quantile(glyphs[:, 1] - line.y_at(glyphs[:, 0]), 0.98)
+    x = np.arange(line.left - before, line.right + after, 0.25)
+    y = line.y_at(x) + below + rng.normal(0.025, 0.045) * line.height
+    rule = stroked(
+        distance(np.column_stack([x, y]), picture.shape),
+        np.clip(pen * log_uniform(rng, 0.5, 1.5), 0.8, 2.5),
+    )
+    depth = (np.median(picture) - picture.min()) * rng.uniform(0.3, 1.1)
+    return scene._replace(picture=np.float32(picture - depth * rule))

@@ -1,7 +1,8 @@
 """Train the network that finds writing, on generated pictures alone."""
 
 import numpy as np
-from fitting import generate, options, train
+from fitting import finish, generate, options, train
+from glyphs import Neat
 from scenes import log_uniform, photograph, random_text, write
 from scipy.special import expit
 
@@ -20,11 +21,12 @@ SHAPE = ARCHITECTURE.input_shape[:2]
 WANTED, TOLERATED = (14, 30), (10.5, 39)
 
 
-def from_afar(glyphs, rng):
+def from_afar(glyphs, rng, narrowest):
     """Return a page whose block of tiny lines is as large as one digit should be."""
     block, count = rng.uniform(14, 34), int(log_uniform(rng, 3, 30))
     pitch, shape = block / count, (block + rng.exponential([6, 14])).astype(int)
     height, length = pitch / rng.uniform(1.3, 2.4), int(log_uniform(rng, 2, 16))
+    length = min(max(length, int(narrowest / height)), 16)
     few = [write(random_text(rng, length + more), glyphs, rng, 8) for more in range(3)]
     shape = np.minimum(shape, SHAPE)
     top, left = (shape - [block, length * height]) * rng.random(2)
@@ -106,10 +108,11 @@ def cell_targets(writings, lines, shape, is_light):
     return cells
 
 
-def example(glyphs, rng):
+def example(glyphs, rng, narrowest=0):
     """Return a picture's ink, and its cells' targets as the channels of blocks."""
-    make = from_afar if rng.random() < 0.06 else page
-    writings, lines, shape, height = make(glyphs, rng)
+    writings, lines, shape, height = (
+        from_afar(glyphs, rng, narrowest) if rng.random() < 0.06 else page(glyphs, rng)
+    )
     picture, _ = photograph(writings, lines, tuple(shape), height, rng, ruled=0.5)
     is_light = rng.random() < 0.15
     X = np.zeros((*SHAPE, 1), np.float16)
@@ -118,6 +121,11 @@ def example(glyphs, rng):
     cells = cell_targets(writings, lines, shape, is_light)
     blocks = cells.reshape(rows, side, columns, side, -1).swapaxes(1, 2)
     return X, blocks.reshape(rows, columns, -1).T.astype(np.float16)
+
+
+def finishing_example(glyphs, rng):
+    """Return many a neat 1, and no column so narrow that it looks the same."""
+    return example(Neat("|||1147") if rng.random() < 0.4 else glyphs, rng, narrowest=6)
 
 
 class FinderLoss:
@@ -142,6 +150,8 @@ def main():
     )
     examples = generate(example, glyphs, arguments.pictures)
     train(ARCHITECTURE, FinderLoss(), examples, arguments)
+    examples = generate(finishing_example, glyphs, arguments.pictures // 4)
+    finish(ARCHITECTURE, FinderLoss(), examples, arguments.out)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Train the network that picks out a line's strokes, on generated pictures alone."""
 
 import numpy as np
-from fitting import generate, options, train
+from fitting import finish, generate, options, train
+from glyphs import Neat
 from scenes import distance, log_uniform, one_line, random_text, stroked
 from scipy.special import expit
 
@@ -16,12 +17,14 @@ from skdigits.preprocessing._strokes import (
 from skdigits.reading._lines import shaken
 
 
-def example(glyphs, rng):
+def example(glyphs, rng, tallest=66):
     """Return a square from a line's strip, and the strokes in it by blocks."""
     kind = rng.random()
     text = random_text(rng, 1 if kind < 0.85 else rng.integers(2, 5))
     margins = rng.choice([2, 0.6, 0.05], p=[0.55, 0.35, 0.1])
-    height = log_uniform(rng, 14, 40) if rng.random() < 0.35 else rng.uniform(42, 66)
+    height = (
+        log_uniform(rng, 14, 40) if rng.random() < 0.35 else rng.uniform(42, tallest)
+    )
     scene = one_line(text, glyphs, rng, height, margins, ruled=0.66)
     line = shaken(scene.line, rng)
     if rng.random() < 0.5:  # The finder's first box, which is wide and often too low.
@@ -49,6 +52,12 @@ def example(glyphs, rng):
     )
 
 
+def finishing_example(glyphs, rng):
+    """Return many a neat hand, which resembles print, and many a large digit."""
+    hand = Neat("|11224") if rng.random() < 0.3 else glyphs
+    return example(hand, rng, tallest=rng.choice([66, 150]))
+
+
 class PixelLoss:
     """Cross-entropy over the pixels, of which those on a stroke's edge count less."""
 
@@ -66,6 +75,8 @@ def main():
     )
     examples = generate(example, glyphs, arguments.pictures)
     train(ARCHITECTURE, PixelLoss(), examples, arguments)
+    examples = generate(finishing_example, glyphs, arguments.pictures // 4)
+    finish(ARCHITECTURE, PixelLoss(), examples, arguments.out)
 
 
 if __name__ == "__main__":

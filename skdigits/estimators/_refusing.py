@@ -33,7 +33,7 @@ class RefusingCNNClassifier(ScratchCNNClassifier):
     """
 
     refusal: float = parameter(
-        0.4,
+        0.15,
         _rules.POSITIVE,
         "float",
         "``predict`` gives -1 where that is more likely than this. At 1, it never "

@@ -29,8 +29,26 @@ def to_row(picture: Picture) -> np.ndarray:
     for ink in (grey, 1 - grey):
         if is_mnist_form(ink) and ink.max() > 0.5:
             return as_bytes(ink)
-    is_crop = max(grey.shape) <= CROP
+    is_crop = max(grey.shape) <= CROP or _is_cut_to_its_ink(grey)
     return row_of(strokes_in_crop(grey) if is_crop else _strokes(Sheet(grey)))
+
+
+def _is_cut_to_its_ink(grey: np.ndarray) -> bool:
+    """Tell a black and white picture of one mark that reaches all four edges."""
+    if np.ptp(grey) < 0.5 or np.mean((grey > 0.15) & (grey < 0.85)) > 0.05:
+        return False
+    ink = strokes_in_crop(grey)
+    if ink is None:
+        return False
+    inked = ink > 0.5
+    edges = inked[0], inked[-1], inked[:, 0], inked[:, -1]
+    # A box runs along the edges, and a grid cuts the paper into many pieces.
+    return bool(
+        all(edge.any() for edge in edges)
+        and np.concatenate(edges).mean() < 0.5
+        and ndimage.label(inked, np.ones((3, 3)))[1] == 1
+        and ndimage.label(~inked)[1] <= 8
+    )
 
 
 def row_of(strokes: np.ndarray | None) -> np.ndarray:
