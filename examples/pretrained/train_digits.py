@@ -6,9 +6,9 @@ first.
 
 import numpy as np
 from fitting import generate, options
-from glyphs import open_sets
+from glyphs import Neat, open_sets
 from PIL import Image
-from scenes import distance, log_uniform, one_line, random_text, write
+from scenes import distance, log_uniform, one_line, random_text, stroked, write
 from sklearn.pipeline import Pipeline
 from styles import cropped, restyle, scanned, stretched
 
@@ -77,30 +77,39 @@ def coarse(sources, rng):
     return row_of(strokes_in_crop(scanned(digit, rng))), label
 
 
-def main():
-    arguments, glyphs = options(
-        __doc__, "pretrained/digits.skdigits", pictures=120_000, epochs=14
-    )
+def penned(glyphs, rng):
+    """Return the row of one mark on bare paper, which is quick to make."""
+    mark = "?" if rng.random() < 0.3 else str(rng.integers(10))
+    points = write(mark, Neat() if rng.random() < 0.15 else glyphs, rng).glyphs
+    points = 26 * (points - points.min(axis=0)) + 4
+    shape = np.ceil(points.max(axis=0)[::-1]).astype(int) + 4
+    row = row_of(stroked(distance(points, shape), rng.uniform(1.7, 3.2)))
+    return row, -1 if mark == "?" else int(mark)
+
+
+def training_set(arguments, glyphs, pictures):
+    """Return the real digits and marks, and ``pictures`` photographed ones and more."""
     mnist = read_digits(arguments.mnist, subset="train")
     images, marks = zip(*open_sets(arguments.open), strict=True)
     small = [
         Image.fromarray(image).resize((32, 32), Image.Resampling.BOX)
         for image in images
     ]
-    parts = [
+    return [
         # Three times, so that no sloppy digit of its kind is taken for a letter.
         *[mnist] * 3,
         (
             DigitNormalizer().transform(small),
             [-1 if m == "?" else int(m) for m in marks],
         ),
-        zip(*generate(redrawn, mnist, arguments.pictures // 3), strict=True),
-        zip(*generate(coarse, (mnist, glyphs), arguments.pictures // 3), strict=True),
-        zip(*generate(photographed, glyphs, arguments.pictures), strict=True),
+        zip(*generate(redrawn, mnist, pictures // 3), strict=True),
+        zip(*generate(coarse, (mnist, glyphs), pictures // 3), strict=True),
+        zip(*generate(photographed, glyphs, pictures), strict=True),
         (np.zeros((300, 784), np.uint8), [-1] * 300),
     ]
-    X, y = map(np.concatenate, zip(*parts, strict=True))
 
+
+def first_stage(arguments, glyphs):
     recipe = make_model("cnn_best")[-1].estimator.get_params(deep=False)
     classifier = RefusingCNNClassifier(**recipe).set_params(
         filters=(32, 64, 96, 128),
@@ -109,12 +118,28 @@ def main():
         augmentation=Augmentation(9, 0.05, 0.1, shear=5, elastic=0.015, shared_by=8),
         random_state=0,
     )
-    print(classifier.fit(X, y).history_["accuracy"], classifier.calibration_)
+    parts = training_set(arguments, glyphs, arguments.pictures)
+    return classifier.fit(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def finish(classifier, arguments, glyphs):
+    """Continue gently, with many more shapes of the pen, and save the model."""
+    parts = training_set(arguments, glyphs, arguments.pictures // 4)
+    parts.append(zip(*generate(penned, glyphs, 2 * arguments.pictures), strict=True))
+    classifier.set_params(warm_start=True, epochs=2, learning_rate=0.02)
+    classifier.fit(*map(np.concatenate, zip(*parts, strict=True)))
     steps = [
         ("normalizer", DigitNormalizer()),
         ("classifier", classifier.set_params(**FINE_TUNING)),
     ]
     save_model(Pipeline(steps), arguments.out)
+
+
+def main():
+    arguments, glyphs = options(
+        __doc__, "pretrained/digits.skdigits", pictures=120_000, epochs=14
+    )
+    finish(first_stage(arguments, glyphs), arguments, glyphs)
 
 
 if __name__ == "__main__":

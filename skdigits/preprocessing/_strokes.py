@@ -44,11 +44,17 @@ def views_of(sheet: Sheet, line: Line) -> np.ndarray:
     return np.stack([whole, thin, box], axis=2)
 
 
+def _look(views: np.ndarray, offset: int) -> np.ndarray:
+    moved = np.pad(views, [(offset, 0), (offset, 0), (0, 0)])
+    z = unblocked(run_on_one(_network(), moved, BLOCK), BLOCK)
+    return expit(z[offset : len(moved), offset : moved.shape[1], 0])
+
+
 def strokes_of(sheet: Sheet, line: Line) -> np.ndarray:
     """Return how surely each pixel around a line is one of its pen strokes."""
     views = views_of(sheet, line)
-    z = unblocked(run_on_one(_network(), views, BLOCK), BLOCK)
-    sure = expit(z[:, : views.shape[1], 0])
+    # The network errs differently where its blocks meet, so it looks at two offsets.
+    sure = (_look(views, 0) + _look(views, BLOCK // 2)) / 2
     # What is faint and far from any sure pixel is doubt, and no thin stroke.
     return sure * ndimage.binary_dilation(sure > _SURE)
 

@@ -113,6 +113,14 @@ def test_each_form_is_read(model, write, form, digit):
     assert model.predict([FORMS[form](write, digit)]).tolist() == [digit]
 
 
+@pytest.mark.parametrize("height", [120, 200, 280])
+@pytest.mark.parametrize("width", [2, 5, 12])
+def test_an_upright_stroke_is_a_one_and_no_rule(model, height, width):
+    page = Image.new("L", (400, 360), 255)
+    ImageDraw.Draw(page).line([200, 40, 200, 40 + height], 0, width)
+    assert model.predict([page]).tolist() == [1]
+
+
 def test_rows_are_boxed_and_centred_like_mnist(write):
     for image in normalize([write(d) for d in DIGITS]).reshape(-1, 28, 28):
         assert max(np.ptp(axis) + 1 for axis in np.nonzero(image)) == 20

@@ -36,6 +36,16 @@ def test_tilted_ruled_and_inverted_pages_are_read(reader, write_text, angle):
     assert reader.predict([page, ImageOps.invert(page)]).tolist() == [text] * 2
 
 
+@pytest.mark.parametrize(("count", "length"), [(6, 4), (12, 7), (20, 3)])
+def test_a_block_of_lines_is_not_taken_for_one_large_digit(
+    reader, write_text, count, length
+):
+    digits = np.random.default_rng(count).integers(0, 10, (count, length)).astype(str)
+    block = write_text(text := "\n".join(map("".join, digits)), 30)
+    page = ImageOps.pad(block, (block.height, block.height), color="white")
+    assert reader.predict([page]).tolist() == [text]
+
+
 def test_blank_is_empty_and_a_letter_is_a_question_mark(reader):
     blank, letter = (Image.new("L", (200, 200), 230) for _ in "12")
     ImageDraw.Draw(letter).line([40, 60, 70, 140, 100, 80, 130, 140, 160, 60], 0, 4)
