@@ -18,7 +18,9 @@ WIDTH, HEIGHT, PITCH, SLOPE = 760, 330, 96, -0.02
 
 def main():
     rng = np.random.default_rng(1)
-    hand = SimpleNamespace(get=lambda mark, rng, _: drawn(DIGITS[mark], rng))
+    hand = SimpleNamespace(
+        is_neat=False, get=lambda mark, rng, _: drawn(DIGITS[mark], rng)
+    )
     page, points = Image.new("RGB", (WIDTH, HEIGHT), "ivory"), []
     for row, texts in enumerate(ROWS, 1):
         rule = [0, row * PITCH + 12, WIDTH, row * PITCH + 12 + SLOPE * WIDTH]

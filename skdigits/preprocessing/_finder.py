@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import compress
 
 import numpy as np
 from scipy import ndimage
@@ -63,23 +64,21 @@ def find_lines(sheet: Sheet, dwarfed: float = 5.0) -> list[Line]:
     Writing that is lower than a sure line by the factor ``dwarfed`` is not looked for.
     Nor is any lower writing, once a sure line fills much of the picture.
     """
-    pieces: list[np.ndarray] = []
+    pieces: list[tuple[Line, np.ndarray]] = []
     lowest = 0.0
     for zoom in _zooms(*sheet.size):
         if USUAL_HEIGHT / zoom < lowest:
             break
         size = max(1, round(sheet.width * zoom)), max(1, round(sheet.height * zoom))
-        found = _pieces(_look(ink(sheet.scaled(size))), np.divide(sheet.size, size))
-        for line in (line for line in map(_fit, found) if line.score > _SURE):
-            fills = line.height * (line.right - line.left) > _FILLING * math.prod(
-                sheet.size
-            )
-            lowest = max(lowest, line.height / (_STEP if fills else dwarfed))
-        pieces += found
-    lines = list(map(_fit, pieces))
-    inner = [line for line in lines if line.score > _VERY_SURE]
-    framing = [any(_frames(line, other) for other in inner) for line in lines]
-    return _join([p for p, gone in zip(pieces, framing, strict=True) if not gone])
+        cells = _look(ink(sheet.scaled(size)))
+        for piece in _pieces(cells, np.divide(sheet.size, size)):
+            pieces.append((line := _fit(piece), piece))
+            if line.score > _SURE:
+                area = line.height * (line.right - line.left)
+                fills = area > _FILLING * sheet.width * sheet.height
+                lowest = max(lowest, line.height / (_STEP if fills else dwarfed))
+    inner = [line for line, _ in pieces if line.score > _VERY_SURE]
+    return _join([p for p in pieces if not any(_frames(p[0], own) for own in inner)])
 
 
 def _frames(line: Line, other: Line) -> bool:
@@ -141,12 +140,11 @@ def _weight(line: Line) -> float:
     return (line.right - line.left) * line.height * line.score**6
 
 
-def _join(pieces: list[np.ndarray]) -> list[Line]:
+def _join(pieces: list[tuple[Line, np.ndarray]]) -> list[Line]:
     """Join pieces that continue each other, and drop those that others cover."""
     kept: list[np.ndarray] = []
     lines = np.empty((0, len(Line._fields)))
-    for piece in sorted(pieces, key=lambda piece: -_weight(_fit(piece))):
-        line = _fit(piece)
+    for line, piece in sorted(pieces, key=lambda pair: -_weight(pair[0])):
         left, right, y, height, slope = lines.T[:5]
         gaps = np.maximum(left - line.right, line.left - right)
         meeting = (np.maximum(left, line.left) + np.minimum(right, line.right)) / 2
@@ -157,10 +155,9 @@ def _join(pieces: list[np.ndarray]) -> list[Line]:
         covers = (gaps < 0) & (shared > 0.35 * np.minimum(height, line.height))
         if joins.any():
             piece = np.hstack([piece, *(kept[i] for i in np.flatnonzero(joins))])
+            line = _fit(piece)
         elif covers.any():
             continue
-        kept = [own for own, gone in zip(kept, joins, strict=True) if not gone] + [
-            piece
-        ]
-        lines = np.vstack([lines[~joins], _fit(piece)])
+        kept = [*compress(kept, ~joins), piece]
+        lines = np.vstack([lines[~joins], line])
     return sorted(map(_fit, kept), key=_weight, reverse=True)
