@@ -16,7 +16,9 @@ from skdigits.scratch.network import Network
 _POINT, _COMMA = SYMBOLS.index("."), SYMBOLS.index(",")
 # From one mark to the next, a new number starts beyond this many heights and this many
 # times the line's usual distance.
-_SPACE_IN_HEIGHTS, _SPACE_IN_PITCHES = 1.3, 1.75
+_SPACE_IN_HEIGHTS, _SPACE_IN_PITCHES = 1.5, 2.05
+# People leave room after a decimal mark, so a space there has to be this much wider.
+_AFTER_A_POINT = 1.3
 # A line that is less sure than this is also read as if it were lower, and higher.
 _CLEAR, _OTHER_HEIGHTS = 0.8, (0.85, 1.18)
 # The finder tends to stop short of a line's ends, by up to this share of its height.
@@ -108,5 +110,6 @@ def _spaces(symbols: np.ndarray, xs: np.ndarray, height: float) -> list[int]:
     usual = (
         np.quantile(between_digits, 0.35, method="lower") if len(between_digits) else 0
     )
-    wide = pitches > max(_SPACE_IN_HEIGHTS * height, _SPACE_IN_PITCHES * usual)
+    least = max(_SPACE_IN_HEIGHTS * height, _SPACE_IN_PITCHES * usual)
+    wide = pitches > least * np.where(symbols[:-1] == _POINT, _AFTER_A_POINT, 1)
     return (np.flatnonzero(wide & (symbols[1:] != _POINT)) + 1).tolist()

@@ -11,6 +11,7 @@ from sklearn.model_selection import cross_val_score
 
 from skdigits import load_model, load_pretrained, save_model
 from skdigits.preprocessing import read_pages
+from skdigits.reading import _decoding, _lines
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,12 @@ def test_a_block_of_lines_is_not_taken_for_one_large_digit(
     block = write_text(text := "\n".join(map("".join, digits)), 30)
     page = ImageOps.pad(block, (block.height, block.height), color="white")
     assert reader.predict([page]).tolist() == [text]
+
+
+def test_room_after_a_decimal_mark_does_not_split_the_number():
+    symbols = np.array(_lines.encode("27.84312"))
+    pitches = [0.7, 0.6, 1.7, 0.7, 0.7, 1.7, 0.7]
+    assert _decoding._spaces(symbols, np.cumsum([0, *pitches]), 1) == [6]
 
 
 def test_blank_is_empty_and_a_letter_is_a_question_mark(reader):
