@@ -20,7 +20,7 @@ PAGES = [
 PRINTED = {
     "README.md": r"ScratchCNNClassifier.* 0\.9[5-9].*1967\n25\.4",
     "backpropagation.md": r"^True\n",
-    "comparing.md": r"svm +0\.98.*linear +0\.96.*True",
+    "comparing.md": r"svm +0\.98.*linear +0\.97.*True",
     "estimators.md": r"output +\(10,\) +1290.*\(1797, 128\)",
     "getting-started.md": r"^0\.9[7-9]\d*\n\[2 0 4 9 4\]",
     "numbers.md": r"1967\n25\.4.*'1967' 0 \(\d+, ",

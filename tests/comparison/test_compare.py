@@ -43,7 +43,7 @@ MODELS = {
 def test_figures_and_predictions_are_scikit_learns(digits, scoring):
     X, y = pd.DataFrame(digits[0], index=range(900, 0, -2)), digits[1] > 4
     result = compare_models(MODELS, X, y, scoring=scoring, random_state=3)
-    folds = StratifiedKFold(5, shuffle=True, random_state=3)
+    folds = StratifiedKFold(10, shuffle=True, random_state=3)
     for name, model in MODELS.items():
         own = cross_validate(
             model, X, y, cv=folds, scoring=scoring, return_train_score=True
