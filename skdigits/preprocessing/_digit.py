@@ -91,7 +91,7 @@ def stacked(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _strokes(sheet: Sheet) -> np.ndarray | None:
-    """Return the strokes of a picture's subject: a digit, a line or two lines."""
+    """Return the strokes of a picture's subject: a digit, a line or several lines."""
     lines = _lines(sheet)
     if not lines:
         # The tight crop of a 1 leaves no paper to tell it by.
@@ -109,9 +109,9 @@ def _strokes(sheet: Sheet) -> np.ndarray | None:
     rivals = [
         o for o in others if o.score > _SURE and standing(o) > _ALIKE * standing(main)
     ]
-    return stacked(
-        [strokes_of(sheet, refitted(sheet, line)) for line in (main, *rivals[:1])]
-    )
+    parts = [strokes_of(sheet, refitted(sheet, line)) for line in (main, *rivals[:2])]
+    # A column of three would shrink to a 1, so they stand side by side.
+    return stacked(parts) if len(parts) < 3 else np.hstack(parts)
 
 
 def _lines(sheet: Sheet) -> list[Line]:

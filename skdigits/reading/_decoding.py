@@ -89,8 +89,9 @@ def read_line(
         for symbol, step in zip(symbols, steps, strict=True)
     ]
     borders = [0, *(steps[1:] + steps[:-1] + 1) / (2 * n_steps), 1]
-    lefts = [line.left, *xs[1:] - 0.45 * line.height]
-    rights = [*xs[:-1] + 0.45 * line.height, line.right]
+    # A rule can draw the line out beyond its marks.
+    lefts = [max(line.left, xs[0] - line.height), *xs[1:] - 0.45 * line.height]
+    rights = [*xs[:-1] + 0.45 * line.height, min(line.right, xs[-1] + line.height)]
     for first, stop in pairwise([0, *_spaces(symbols, xs, line.height), len(symbols)]):
         # A full stop after a number is no part of it.
         text = "".join(marks[first:stop]).rstrip(".,")

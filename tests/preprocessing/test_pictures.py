@@ -121,6 +121,11 @@ def test_an_upright_stroke_is_a_one_and_no_rule(model, height, width):
     assert model.predict([page]).tolist() == [1]
 
 
+@pytest.mark.parametrize("count", [3, 6, 9])
+def test_a_column_of_digits_is_refused(model, write_text, count):
+    assert model.predict([write_text("\n".join("608352947"[:count]))]).tolist() == [-1]
+
+
 def test_rows_are_boxed_and_centred_like_mnist(write):
     for image in normalize([write(d) for d in DIGITS]).reshape(-1, 28, 28):
         assert max(np.ptp(axis) + 1 for axis in np.nonzero(image)) == 20
