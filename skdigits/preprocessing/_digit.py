@@ -17,6 +17,8 @@ _FAINTEST = 0.05
 _INKED, _SPECK = 0.25, 0.015
 # A second line is part of the picture's subject if it is this sure, and about as large.
 _SURE, _ALIKE = 0.9, 0.6
+# A line that is less likely than this may be a block of tiny lines.
+_LIKELY = 0.8
 # Below this score, a picture gets a second look, which counts if it is above.
 _DOUBTFUL = 0.6
 # Writing that is lower than the subject by this factor does not matter.
@@ -115,8 +117,12 @@ def _strokes(sheet: Sheet) -> np.ndarray | None:
 
 
 def _lines(sheet: Sheet) -> list[Line]:
-    """Find the lines. If in doubt, look for large writing among the hairlines alone."""
+    """Find the lines. If in doubt, look for a page of tiny ones, or for hairlines."""
     lines = find_lines(sheet, _DWARFED)
+    if lines and lines[0].score < _LIKELY:
+        tiny = [o for o in find_lines(sheet, _DWARFED, closely=True) if o.score > _SURE]
+        if len(tiny) > 2:
+            return tiny
     if lines and lines[0].score > _DOUBTFUL:
         return lines
     return [

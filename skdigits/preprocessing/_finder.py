@@ -58,15 +58,18 @@ def _look(image: np.ndarray) -> np.ndarray:
     return unblocked(run_on_one(_network(), image, BLOCK), BLOCK // CELL)
 
 
-def find_lines(sheet: Sheet, dwarfed: float = 5.0) -> list[Line]:
+def find_lines(
+    sheet: Sheet, dwarfed: float = 5.0, *, closely: bool = False
+) -> list[Line]:
     """Return the runs of writing in a picture, the weightiest first.
 
     Writing that is lower than a sure line by the factor ``dwarfed`` is not looked for.
-    Nor is any lower writing, once a sure line fills much of the picture.
+    Nor is any lower writing, once a sure line fills much of the picture. Looking
+    ``closely`` enlarges even a large picture.
     """
     pieces: list[tuple[Line, np.ndarray]] = []
     lowest = 0.0
-    for zoom in _zooms(*sheet.size):
+    for zoom in _zooms(*sheet.size, closely):
         if USUAL_HEIGHT / zoom < lowest:
             break
         size = max(1, round(sheet.width * zoom)), max(1, round(sheet.height * zoom))
@@ -93,10 +96,10 @@ def _frames(line: Line, other: Line) -> bool:
     )
 
 
-def _zooms(width: int, height: int) -> Iterator[float]:
+def _zooms(width: int, height: int, closely: bool) -> Iterator[float]:
     """Yield the sizes to look at, from where one digit fills the picture upwards."""
     coarsest = math.ceil(math.log(max(min(height, 2.5 * width) / 28, 1), _STEP))
-    enlarge = width * height * _STEP**2 <= _ENLARGED_AREA
+    enlarge = closely or width * height * _STEP**2 <= _ENLARGED_AREA
     return (_STEP**-level for level in range(coarsest, -1 - enlarge, -1))
 
 

@@ -126,6 +126,14 @@ def test_a_column_of_digits_is_refused(model, write_text, count):
     assert model.predict([write_text("\n".join("608352947"[:count]))]).tolist() == [-1]
 
 
+@pytest.mark.filterwarnings("ignore::skdigits.preprocessing.BlankPictureWarning")
+@pytest.mark.parametrize(("count", "text"), [(18, "4071"), (22, "3958206")])
+def test_a_page_of_small_numbers_is_refused(model, write_text, count, text):
+    block = write_text("\n".join([text] * count), 25)
+    page = ImageOps.pad(block, (block.height, block.height), color="white")
+    assert model.predict([page]).tolist() == [-1]
+
+
 def test_rows_are_boxed_and_centred_like_mnist(write):
     for image in normalize([write(d) for d in DIGITS]).reshape(-1, 28, 28):
         assert max(np.ptp(axis) + 1 for axis in np.nonzero(image)) == 20
