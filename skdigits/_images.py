@@ -16,6 +16,8 @@ WHITES = (1, 16, 255, 4095, 65535)
 # A megabyte of float32 stays in the cache between one pass over it and the next.
 _PIXELS_PER_CHUNK = 2**18
 _MOST_CHANNELS = 4
+#: With fewer columns, rows are features and not images, and may hold anything.
+FEWEST_PIXELS = 36
 #: Matrix products are up to a third quicker on a multiple of this many images.
 VECTOR = 16
 

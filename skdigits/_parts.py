@@ -2,12 +2,18 @@
 
 from typing import Any
 
+from sklearn.base import MetaEstimatorMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 
 def steps_of(model: Any) -> list[Any]:
     """Return the steps that a model's input passes, in a search those of the best."""
-    model = getattr(model, "best_estimator_", model)
+    if isinstance(model, FrozenEstimator):
+        return steps_of(model.estimator)
+    if hasattr(model, "best_estimator_"):
+        return steps_of(model.best_estimator_)
     if not isinstance(model, Pipeline):
         return [model]
     used = (step for _, step in model.steps if step not in (None, "passthrough"))
@@ -27,9 +33,28 @@ def member_of(step: Any) -> Any:
 
 def classifier_of(model: Any) -> Any:
     """Return the classifier at the end of a model or, of an ensemble, one member."""
-    return member_of(steps_of(model)[-1])
+    last = steps_of(model)[-1]
+    return last if (member := member_of(last)) is last else classifier_of(member)
+
+
+def first_step_of(model: Any) -> Any:
+    """Return the step that gets a model's input or, of an ensemble, one member's."""
+    first = steps_of(model)[0]
+    return first if (member := member_of(first)) is first else first_step_of(member)
 
 
 def takes_pictures(model: Any) -> bool:
     """Whether a model starts from pictures, and so takes images in any form."""
-    return getattr(steps_of(model)[0], "_takes_pictures", False)
+    return getattr(first_step_of(model), "_takes_pictures", False)
+
+
+def in_form_for(model: Any, X: Any) -> Any:
+    """Return a stack of images as rows, if a step of scikit-learn's comes first."""
+    if getattr(X, "ndim", 2) <= 2:
+        return X
+    first = first_step_of(model)
+    if isinstance(first, MetaEstimatorMixin) or "sklearn." not in first.__module__:
+        return X
+    tags = get_tags(first)
+    is_any = tags.input_tags.three_d_array or tags.no_validation
+    return X if is_any else X.reshape(len(X), -1)

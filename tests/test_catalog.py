@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import ParameterGrid, ParameterSampler
@@ -86,6 +85,6 @@ def test_misspellings_get_a_suggestion():
 
 @pytest.mark.parametrize(("name", "floor"), [("scratch", 0.98), ("cnn_fast", 0.99)])
 def test_quick_models_on_real_mnist(real_data, name, floor):
-    model = make_model(name, random_state=0).fit(*read_digits(real_data / "mnist"))
-    X, y = read_digits(real_data / "mnist", subset="test")
-    assert np.mean(model.predict(X) == y) > floor
+    X, y = read_digits(real_data / "mnist")
+    model = make_model(name, random_state=0).fit(X[:50_000], y[:50_000])
+    assert model.score(X[50_000:], y[50_000:]) > floor

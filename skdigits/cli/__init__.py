@@ -1,5 +1,6 @@
 """The ``skdigits`` command: arguments and printing only."""
 
+import io
 import os
 import signal
 import sys
@@ -19,6 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     # Set here, the level also reaches the worker processes.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the console cannot spell must not cost the results.
+        sys.stdout.reconfigure(errors="backslashreplace")
     signals: list[int] = []
     try:
         from skdigits.cli._parser import build_parser

@@ -8,7 +8,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from skdigits._images import size_difference
 from skdigits._labels import label_text
-from skdigits._parts import steps_of, takes_pictures
+from skdigits._parts import first_step_of, in_form_for, takes_pictures
 from skdigits.datasets._dataset import Dataset
 from skdigits.preprocessing import BlankPictureWarning
 from skdigits.training._pixels import PixelStatistics
@@ -28,7 +28,7 @@ class Answers(NamedTuple):
 
 def answer(model: Any, data: Dataset, *, may_refuse: bool = False) -> Answers:
     """Predict a class for every row, or -1 if it ``may_refuse``."""
-    X, first = data.X, steps_of(model)[0]
+    X, first = data.X, first_step_of(model)
     if not takes_pictures(model):
         difference = size_difference(X.shape[1], first.n_features_in_)
         if isinstance(first, MinMaxScaler) and not difference:
@@ -41,7 +41,9 @@ def answer(model: Any, data: Dataset, *, may_refuse: bool = False) -> Answers:
                 "like it."
             )
     names = getattr(model, "feature_names_in_", None)
-    rows = X if names is None else data.as_frame(list(names))
+    rows = (
+        in_form_for(model, data.images) if names is None else data.as_frame(list(names))
+    )
     try:
         with warnings.catch_warnings(action="ignore", category=BlankPictureWarning):
             proba = model.predict_proba(rows)

@@ -3,13 +3,12 @@
 from argparse import Namespace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
 from skdigits.cli._console import complain, describe
 from skdigits.cli._inputs import read_data, workers
-from skdigits.cli._outputs import Outputs
+from skdigits.cli._outputs import REPORT, Outputs
 from skdigits.comparison import Comparison, compare_models
 from skdigits.plotting import ComparisonDisplay, TradeoffDisplay
 from skdigits.plotting._report import Report
@@ -23,23 +22,22 @@ _TEST_NOTE = "test vs best: McNemar's exact test, Holm-adjusted."
 
 def run(arguments: Namespace) -> int:
     """Cross-validate models side by side."""
-    outputs = Outputs(arguments.report)
+    outputs = Outputs((arguments.report, REPORT))
+    if arguments.test_labels and not arguments.test:
+        raise ValueError("--test-labels needs --test, the images that they belong to.")
     if arguments.data is None:
+        outputs.spare([])
         source, (X, y) = "scikit-learn's digits", load_digits(return_X_y=True)
     else:
         data, y = read_data(arguments, "train" if arguments.test else None, outputs)
-        source, X = data.source, data.X
+        source, X = data.source, data.images
     X_test = y_test = None
     tested = ""
     if arguments.test is not None:
         own = {"data": arguments.test, "labels": arguments.test_labels, "subset": None}
         test, y_test = read_data(Namespace(**vars(arguments) | own), "test", outputs)
-        X_test, tested = test.X, f" Test set: {test.source}, {len(y_test):,} images."
-        if np.array_equal(X_test, X):
-            raise ValueError(
-                f"{arguments.test} has no test part: {test.source} holds the training "
-                "images. Pass other images, or leave out --test."
-            )
+        X_test = test.images
+        tested = f" Test set: {test.source}, {len(y_test):,} images."
     with workers(arguments):
         result = compare_models(
             [name.strip() for name in arguments.models.split(",") if name.strip()],
@@ -57,6 +55,7 @@ def run(arguments: Namespace) -> int:
         f"Accuracy on {source}: {len(X):,} images, {len(result.scores)} stratified "
         "folds." + tested
     )
+    summary = "\n".join([summary, *result.notes])
     note = _NOTE if X_test is None else f"{_NOTE}\n{_TEST_NOTE}"
     table = _format(result.table)
     print(summary, table.rename_axis(None).to_string(), note, sep="\n\n")

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from skdigits._images import is_square
+from skdigits._images import flatten, is_square
 from skdigits._labels import label_text
-from skdigits._parts import classifier_of
+from skdigits._parts import classifier_of, in_form_for
 from skdigits.cli import _numbers
 from skdigits.cli._answers import answer
 from skdigits.cli._inputs import found_data, open_model, read_labelled
-from skdigits.cli._outputs import Outputs
+from skdigits.cli._outputs import REPORT, Outputs
 from skdigits.comparison import evaluate_predictions
 from skdigits.datasets._dataset import Dataset
+from skdigits.datasets._naming import listing
+from skdigits.datasets._reader import transposed_images
 from skdigits.plotting import DigitGridDisplay, HistoryDisplay
 from skdigits.plotting._base import literal
 from skdigits.plotting._report import Report
@@ -31,8 +33,7 @@ _TRIED = 500
 
 def run(arguments: Namespace) -> None:
     """Score a model on labelled data."""
-    outputs = Outputs(arguments.report)
-    outputs.spare([arguments.model])
+    outputs = Outputs((arguments.report, REPORT))
     model = open_model(arguments.model)
     with found_data(arguments, "test", outputs) as found:
         is_reader = isinstance(model, NumberReader) if arguments.model else None
@@ -40,7 +41,6 @@ def run(arguments: Namespace) -> None:
             reader = model if is_reader else load_pretrained("numbers")
             return _numbers.evaluate(reader, found, texts, arguments)
         data, y = read_labelled(found, arguments)
-    X = data.X
     if not set(label_text(y)) & set(label_text(model.classes_)):
         raise ValueError(
             f"The labels of {data.source}, such as {str(y[0])!r}, are none of the "
@@ -53,9 +53,7 @@ def run(arguments: Namespace) -> None:
         f"Accuracy on {data.source}: {result.accuracy:.2%} of "
         f"{len(y):,} images (95% interval {low:.2%} to {high:.2%})."
     )
-    if result.accuracy < _NEAR_CHANCE:
-        summary += _transposed_hint(model, data, y, arguments.transpose)
-        summary += _counting_hint(y, answers.labels_or_blank)
+    summary += _hints(model, data, y, answers.labels_or_blank, arguments.transpose)
     classes = result.classes.astype(object)
     shares = ["precision", "recall", "f1"]
     classes[shares] = (
@@ -76,7 +74,8 @@ def run(arguments: Namespace) -> None:
     )
     inked = ~answers.blank
     shape = getattr(classifier_of(model), "image_shape_", None)
-    if inked.any() and (shape or is_square(X.shape[1])):
+    X = in_form_for(model, data.images)
+    if inked.any() and (shape or X.ndim > 2 or is_square(X.shape[1])):
         mistakes = partial(DigitGridDisplay.from_mistakes, model, X[inked], y[inked])
         report.add_plot("Most confident mistakes (true → predicted)", mistakes)
     if hasattr(classifier_of(model), "history_"):
@@ -84,32 +83,44 @@ def run(arguments: Namespace) -> None:
     report.write(arguments.report)
 
 
-def _counting_hint(y: np.ndarray, predicted: np.ndarray) -> str:
-    """Say so if the labels seem to number the digits from 1."""
-    if y.dtype.kind not in "iu":
-        return ""
-    accuracy = evaluate_predictions(y.astype(int) - 1, predicted).accuracy
-    if accuracy < _WELL:
-        return ""
-    return (
-        f"\nWith 1 taken from each label, they score {accuracy:.0%}. LIBSVM's copy of "
-        "USPS numbers the digits from 1 to 10. Pass labels from 0 with --labels."
-    )
+def _hints(
+    model: Any, data: Dataset, y: np.ndarray, predicted: np.ndarray, transposed: bool
+) -> str:
+    """Say so if the images read better transposed, or under another numbering."""
+    unknown = sorted(set(label_text(y)) - {*label_text(model.classes_), *predicted})
+    hints = [f"The model has no class {listing(unknown)}."] if unknown else []
+    if _accuracy(y, predicted) < _NEAR_CHANCE and _has_square_images(data):
+        sample = slice(None, None, math.ceil(len(y) / _TRIED))
+        swapped = transposed_images(data.source, data.images[sample])
+        other = answer(model, replace(data, X=swapped.reshape(len(swapped), -1)))
+        if (accuracy := _accuracy(y[sample], other.labels_or_blank)) >= _WELL:
+            y, predicted = y[sample], other.labels_or_blank
+            remedy = "Leave out" if transposed else "Read them with"
+            hints.append(
+                f"Transposed, they score {accuracy:.0%}. EMNIST and MATLAB files store "
+                f"their images that way. {remedy} --transpose (in Python, "
+                "transpose=True)."
+            )
+    if unknown and y.dtype.kind in "iu":
+        accuracy, numbering = max(
+            (_accuracy(y - 1, predicted), "With 1 taken from each label"),
+            (
+                _accuracy(np.where(y == 10, 0, y), predicted),
+                "If 10 means 0, as in SVHN",
+            ),
+        )
+        if accuracy > _accuracy(y, predicted):
+            hints.append(
+                f"{numbering}, they score {accuracy:.0%}. Pass labels from 0 to 9 with "
+                "--labels."
+            )
+    return "".join(f"\n{hint}" for hint in hints)
 
 
-def _transposed_hint(model: Any, data: Dataset, y: np.ndarray, transposed: bool) -> str:
-    """Say so if a sample of the images reads well with rows and columns swapped."""
-    if not is_square(data.X.shape[1]):
-        return ""
-    sample = slice(None, None, math.ceil(len(y) / _TRIED))
-    X, side = data.X[sample], math.isqrt(data.X.shape[1])
-    swapped = X.reshape(-1, side, side).mT.reshape(X.shape)
-    answers = answer(model, replace(data, X=swapped))
-    accuracy = evaluate_predictions(y[sample], answers.labels_or_blank).accuracy
-    if accuracy < _WELL:
-        return ""
-    remedy = "Leave out" if transposed else "Read them with"
-    return (
-        f"\nTransposed, they score {accuracy:.0%}. EMNIST and MATLAB files store their "
-        f"images that way. {remedy} --transpose (in Python, transpose=True)."
-    )
+def _accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.mean(label_text(y) == predicted))
+
+
+def _has_square_images(data: Dataset) -> bool:
+    shape = flatten(data.images[:1])[1]
+    return shape[0] == shape[1] if shape else is_square(data.X.shape[1])

@@ -4,13 +4,13 @@ from argparse import Namespace
 
 from skdigits._parts import takes_pictures
 from skdigits.cli._inputs import open_model
-from skdigits.cli._outputs import Outputs
+from skdigits.cli._outputs import ONNX, Outputs
 from skdigits.persistence import export_onnx
 
 
 def run(arguments: Namespace) -> None:
     """Write a model file as ONNX."""
-    Outputs(arguments.out).spare([arguments.model])
+    Outputs((arguments.out, ONNX)).spare([arguments.model])
     model = open_model(arguments.model)
     rows = "raw pixels"
     if takes_pictures(model):

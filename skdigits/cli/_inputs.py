@@ -1,5 +1,6 @@
 """What several commands do before their real work."""
 
+import re
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -14,8 +15,12 @@ from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._finding import Found, find_digits
 from skdigits.datasets._naming import Subset
 from skdigits.datasets._reader import read_found
+from skdigits.datasets._request import Request
 from skdigits.persistence import load_model
 from skdigits.pretrained import load_pretrained
+
+# Where a lone digit usually stands in a file's name.
+_PATTERNS = (r"^(\d)_", r"^(\d)\D", r"\D(\d)\.\w+$", r"(?<!\d)(\d)(?!\d)")
 
 
 @contextmanager
@@ -24,21 +29,43 @@ def found_data(
 ) -> Iterator[Found]:
     """Find a command's ``DATA``: its part ``subset``, unless ``--subset`` says."""
     with find_digits(arguments.data, arguments.subset or subset) as found:
-        outputs.spare([*found.on_disk, arguments.labels])
+        model = getattr(arguments, "model", None)
+        model = model if isinstance(model, Path) else None
+        outputs.spare([*found.on_disk, arguments.labels, model])
         yield found
+
+
+def request_of(arguments: Namespace) -> Request:
+    """Return what a command's options ask of its data."""
+    options = vars(arguments)
+    return Request(
+        **{name: options[name] for name in Request._fields if name in options}
+    )
 
 
 def read_labelled(found: Found, arguments: Namespace) -> tuple[Dataset, np.ndarray]:
     """Read data that has to have labels, and return these too."""
-    data = read_found(
-        found, arguments.label_column, arguments.labels, arguments.transpose
-    )
+    data = read_found(found, request_of(arguments))
     if data.y is None:
-        raise ValueError(
-            f"{data.source} has no labels. A table needs a label column, and pictures "
-            "a sub-folder for each digit. Or pass a file of labels with --labels."
-        )
+        raise no_labels(found)
     return data, data.y
+
+
+def no_labels(found: Found) -> ValueError:
+    """Return the error that says how to label this kind of data."""
+    if not found.pictures:
+        return ValueError(
+            f"{found.source} has no labels. Add a label column, or pass a file of "
+            "labels with --labels."
+        )
+    names = [file.path.name for file in found.pictures]
+    fits = (p for p in _PATTERNS if all(re.search(p, name) for name in names))
+    return ValueError(
+        f"{found.source} has no labels. Put the pictures in a sub-folder for each "
+        "digit, or add a labels.csv with the columns file and label. If their names "
+        "hold the labels, pass a label_pattern that finds them, such as "
+        f'--label-pattern "{next(fits, _PATTERNS[0])}".'
+    )
 
 
 def read_data(

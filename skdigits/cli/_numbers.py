@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skdigits.cli._inputs import no_labels, request_of
 from skdigits.datasets._finding import Found
 from skdigits.datasets._pictures import pages
-from skdigits.datasets._reader import load_labels, picture_labels
-from skdigits.preprocessing._loading import PAGE_AREA, Picture
+from skdigits.datasets._reader import picture_labels
+from skdigits.preprocessing._loading import DIGIT_AREA, Page
 from skdigits.reading._texts import are_right, as_texts
 
 _SHOWN = 36
@@ -24,20 +25,16 @@ def texts_of(
 
     If the model does not settle that, a table of labels with whole numbers does.
     """
-    table = arguments.labels or found.labels
-    if is_reader is False or not (is_reader or (found.pictures and table)):
+    texts = arguments.labels or arguments.label_pattern or found.labels
+    if is_reader is False or not (is_reader or (found.pictures and texts)):
         return None
     if not found.pictures:
         raise ValueError(
             f"The number reader takes pictures, which {found.source} is not."
         )
-    given = load_labels(arguments.labels, as_text=True) if arguments.labels else None
-    y = picture_labels(found, given, as_text=True)
+    y = picture_labels(found, request_of(arguments), as_text=True)
     if y is None:
-        raise ValueError(
-            f"{found.source} has no labels. Add a labels.csv with the columns file and "
-            "label."
-        )
+        raise no_labels(found)
     # A 7 may have been saved as 7.0, and a 2 or a 10 may be a class like any other.
     several = [
         re.fullmatch(r"[-\d., /]*\d.*\d.*", str(label).removesuffix(".0"))
@@ -46,9 +43,9 @@ def texts_of(
     return as_texts(y) if is_reader or sum(map(bool, several)) > 0.2 * len(y) else None
 
 
-def pictures_of(found: Found) -> Iterator[Picture]:
+def pictures_of(found: Found) -> Iterator[Page]:
     """Yield a picture for each file, as each has one text."""
-    for count, (number, picture) in enumerate(pages(found.pictures, PAGE_AREA)):
+    for count, (number, picture) in enumerate(pages(found.pictures)):
         if number != count:
             raise ValueError(
                 f"{found.pictures[number]} has several pages, but one label. Save each "
@@ -62,7 +59,8 @@ def evaluate(reader: Any, found: Found, texts: list[str], arguments: Namespace) 
     from skdigits.comparison._statistics import accuracy_interval
 
     readings = reader.read(pictures_of(found))
-    right = are_right(texts, [reading.text for reading in readings])
+    read = [reading.text for reading in readings]
+    right, in_digits = are_right(texts, read), are_right(texts, read, digits_only=True)
     low, high = accuracy_interval(int(right.sum()), len(right))
     sure = np.array([reading.confidence >= 0.95 for reading in readings])
     summary = (
@@ -70,6 +68,8 @@ def evaluate(reader: Any, found: Found, texts: list[str], arguments: Namespace) 
         f"(95% interval {low:.2%} to {high:.2%}). Of the {sure.sum():,} with a "
         f"confidence of 95% or more, {right[sure].sum():,} are right."
     )
+    if in_digits.sum() > right.sum():
+        summary += f" Counting the digits alone, {in_digits.mean():.2%} are right."
     wrong = sorted(
         np.flatnonzero(~right).tolist(), key=lambda i: -readings[i].confidence
     )
@@ -101,7 +101,7 @@ def _report(summary: str, table: Any, files: list[Any]) -> Any:
     from skdigits.plotting import DigitGridDisplay
     from skdigits.plotting._report import Report
 
-    images = [picture.colours() for _, picture in pages(files)]
+    images = [page.load(DIGIT_AREA).colours() for _, page in pages(files)]
     captions = [
         f"{a[:9]} → {b[:9]}" for a, b in zip(table["label"], table["read"], strict=True)
     ]

@@ -14,9 +14,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--label-column": {
         "type": _values.label_column,
         "metavar": "COLUMN",
-        "help": "a table's label: a name, a position (0 first, -1 last) or none",
+        "help": "the labels' column or array: a name, a position (0 first, -1 last) "
+        "or none",
     },
     "--labels": {"type": Path, "metavar": "FILE", "help": "labels that lie apart"},
+    "--label-pattern": {
+        "metavar": "REGEX",
+        "help": r"finds each picture's label in its name, as ^(\d)_ does in 3_017.png",
+    },
     "--subset": {
         "choices": ("train", "test"),
         "help": "the part of a folder or archive to read, if not the usual one",
@@ -29,7 +34,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--quiet": {"action": "store_true", "help": "show no progress"},
     "--set": {
         "type": _values.setting,
-        "action": "append",
+        "action": "settings",
         "default": [],
         "metavar": "NAME=VALUE",
         "help": "a parameter of the classifier; may be repeated",
@@ -44,7 +49,37 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+class _Once(argparse.Action):
+    """Stores a value. argparse would silently drop all but the last."""
+
+    def __call__(
+        self, parser: Any, namespace: Any, value: Any, option: str | None = None
+    ) -> None:
+        given = vars(namespace).setdefault("given", set())
+        if self.dest in given:
+            parser.error(f"{option} is given twice, but takes one value")
+        given.add(self.dest)
+        setattr(namespace, self.dest, value)
+
+
+class _Settings(argparse.Action):
+    """Collects pairs of a name and a value, each name once."""
+
+    def __call__(
+        self, parser: Any, namespace: Any, value: Any, option: str | None = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest)
+        if value[0] in dict(earlier):
+            parser.error(f"{option} gives {value[0]} twice")
+        setattr(namespace, self.dest, [*earlier, value])
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)
+        self.register("action", "settings", _Settings)
+
     def error(self, message: str) -> NoReturn:
         complain(f"{message} (see {self.prog} --help)")
         self.exit(2)
@@ -66,7 +101,8 @@ def build_parser() -> argparse.ArgumentParser:
         return own.add_argument
 
     reading = "--label-column", "--subset", "--transpose"
-    fitting = *reading, "--labels", "--seed", "--quiet"
+    labelled = *reading, "--labels", "--label-pattern"
+    fitting = *labelled, "--seed", "--quiet"
     searching = *fitting, "--jobs", "--scheduler", "--report"
     model_file: dict[str, Any] = {
         "type": Path,
@@ -75,7 +111,12 @@ def build_parser() -> argparse.ArgumentParser:
     }
 
     add = command("compare", "Cross-validate models side by side.", *searching)
-    add("data", type=Path, nargs="?", help=f"{_DATA} (default: scikit-learn's digits)")
+    add(
+        "data",
+        type=_values.path,
+        nargs="?",
+        help=f"{_DATA} (default: scikit-learn's digits)",
+    )
     add(
         "--models",
         default="logistic,scratch,scratch_cnn_fast,cnn_fast",
@@ -88,7 +129,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="N",
         help="folds (default: 10, or 5 from 10,000 images on)",
     )
-    add("--test", type=Path, metavar="DATA", help="a test set to score as well")
+    add("--test", type=_values.path, metavar="DATA", help="a test set to score as well")
     add(
         "--test-labels", type=Path, metavar="FILE", help="its labels, if they lie apart"
     )
@@ -103,7 +144,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("name", nargs="?", help="a model whose parameters and layers to print")
 
     add = command("train", "Train a model and save it.", *fitting, "--set")
-    add("data", type=Path, help=_DATA)
+    add("data", type=_values.path, help=_DATA)
     add(
         "--model",
         metavar="NAME",
@@ -121,7 +162,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = command(
         "tune", "Search a model's parameters, and save the best.", *searching, "--set"
     )
-    add("data", type=Path, help=_DATA)
+    add("data", type=_values.path, help=_DATA)
     add("--model", required=True, metavar="NAME", help="a name from the catalogue")
     add(
         "--search",
@@ -153,10 +194,8 @@ def build_parser() -> argparse.ArgumentParser:
         help="file for the best model",
     )
 
-    add = command(
-        "evaluate", "Score a model on labelled data.", *reading, "--labels", "--report"
-    )
-    add("data", type=Path, help=_DATA)
+    add = command("evaluate", "Score a model on labelled data.", *labelled, "--report")
+    add("data", type=_values.path, help=_DATA)
     add("--model", **model_file)
 
     add = command(
@@ -166,7 +205,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add(
         "inputs",
-        type=Path,
+        type=_values.paths,
         nargs="+",
         metavar="INPUT",
         help="pictures, folders or tables",

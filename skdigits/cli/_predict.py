@@ -1,12 +1,10 @@
 """``skdigits predict``."""
 
-import itertools
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +14,9 @@ from skdigits._files import to_csv, write_csv
 from skdigits._parts import classifier_of, takes_pictures
 from skdigits.cli._answers import answer
 from skdigits.cli._console import complain
-from skdigits.cli._inputs import open_model
+from skdigits.cli._inputs import open_model, request_of
 from skdigits.cli._numbers import one_line
-from skdigits.cli._outputs import Outputs
+from skdigits.cli._outputs import READINGS, SUBMISSION, Outputs
 from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._finding import Found, find_digits
 from skdigits.datasets._naming import listing
@@ -40,18 +38,23 @@ _AT_ONCE = 16
 
 def run(arguments: Namespace) -> int:
     """Read the digits in pictures, folders or tables."""
-    outputs = Outputs(arguments.out)
     failures: list[Exception] = []
     with ExitStack() as stack:
         found: list[Found] = []
-        for path in arguments.inputs:
+        for path in (inputs := [path for own in arguments.inputs for path in own]):
             if found and found[0].pictures and not path.exists():
                 found.append(Found(str(path), pictures=[File.at(path)]))
             else:
                 finder = find_digits(path, arguments.subset or "test")
                 found.append(stack.enter_context(finder))
-        outputs.spare([arguments.model, *(p for own in found for p in own.on_disk)])
         tables = [own for own in found if own.data]
+        outputs = Outputs((arguments.out, SUBMISSION if tables else READINGS))
+        outputs.spare([arguments.model, *(p for own in found for p in own.on_disk)])
+        if not tables and (arguments.transpose or arguments.label_column is not None):
+            raise ValueError(
+                "--transpose and --label-column are for tables and arrays, and not for "
+                "pictures. Leave them out."
+            )
         if tables and len(tables) < len(found):
             raise ValueError(
                 f"{tables[0].source} is no picture. Pass pictures and tables in "
@@ -80,8 +83,8 @@ def run(arguments: Namespace) -> int:
     for failure in failures:
         complain(failure)
     if arguments.out is None:
-        sys.stdout.write(text.encode(errors="backslashreplace").decode())
-        if tables and sources != list(map(str, arguments.inputs)):
+        sys.stdout.write(text)
+        if tables and sources != list(map(str, inputs)):
             print(f"Read {listing(sources)}.", file=sys.stderr)
     elif len(table):
         write_csv(table, arguments.out)
@@ -97,12 +100,8 @@ def _predict_tables(
 ) -> tuple[pd.DataFrame, list[str]]:
     if isinstance(model, NumberReader):
         raise ValueError(f"{arguments.model} reads pictures, and not tables.")
-    parts = [
-        read_found(
-            replace(own, labels=None), arguments.label_column, None, arguments.transpose
-        )
-        for own in tables
-    ]
+    request = request_of(arguments)._replace(needs_labels=False)
+    parts = [read_found(own, request) for own in tables]
     labels = np.concatenate([answer(model, part).labels for part in parts])
     return submission_table(labels, _ids(parts)), [part.source for part in parts]
 
@@ -127,10 +126,8 @@ def _predict_pictures(
     """Predict the pictures that can be read, and collect the others' errors."""
     if isinstance(model, NumberReader):
         model, reader = None, model
-    loaded = (
-        p for _, p in pages(files, PAGE_AREA if reader else DIGIT_AREA, failures.append)
-    )
-    while pictures := list(itertools.islice(loaded, _AT_ONCE)):
+    area = PAGE_AREA if reader else DIGIT_AREA
+    for pictures in _in_batches(files, area, failures):
         numbers = reader.read(pictures) if reader else [None] * len(pictures)
         # A lone digit is for the model that knows nothing else, which reads it better.
         lone = [
@@ -145,6 +142,23 @@ def _predict_pictures(
         )
         for picture, own in zip(pictures, numbers, strict=True):
             yield picture.name, *_choose(digits.get(id(picture)), own)
+
+
+def _in_batches(
+    files: Sequence[File], area: int, failures: list[Exception]
+) -> Iterator[list[Picture]]:
+    """Yield the pictures a few at a time, and whole pages one by one."""
+    batch: list[Picture] = []
+    for _, page in pages(files, failures.append):
+        try:
+            batch.append(page.load(area))
+        except ValueError as error:
+            failures.append(error)
+        if len(batch) == _AT_ONCE or sum(p.planes[0].size for p in batch) > 2 * area:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def _digits(model: Any, pictures: list[Picture]) -> Iterator[tuple[str, float]]:

@@ -4,11 +4,11 @@ import time
 from argparse import Namespace
 from typing import Any
 
-from skdigits._parts import classifier_of, steps_of
+from skdigits._parts import classifier_of, in_form_for, steps_of
 from skdigits.catalog import make_model
 from skdigits.cli import _numbers
 from skdigits.cli._inputs import found_data, read_labelled
-from skdigits.cli._outputs import Outputs
+from skdigits.cli._outputs import MODEL, Outputs
 from skdigits.persistence import save_model
 from skdigits.pretrained import load_pretrained
 
@@ -18,7 +18,7 @@ _USUAL = "scratch_cnn"
 
 def run(arguments: Namespace) -> None:
     """Train a model and save it."""
-    outputs, name = Outputs(arguments.out), arguments.model
+    outputs, name = Outputs((arguments.out, MODEL)), arguments.model
     with found_data(arguments, "train", outputs) as found:
         is_reader = None if name in (None, "pretrained") else name == "numbers"
         texts = _numbers.texts_of(found, arguments, is_reader)
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
         model = _model(name, {"random_state": arguments.seed} | dict(arguments.set))
         if texts is None:
             data, y = read_labelled(found, arguments)
-            seconds = _fit(model, data.X, y, arguments.quiet)
+            seconds = _fit(model, in_form_for(model, data.images), y, arguments.quiet)
             source, count = data.source, len(y)
         else:
             seconds = _fit(model, _numbers.pictures_of(found), texts, arguments.quiet)

@@ -11,9 +11,9 @@ from sklearn.callback import ProgressBar
 from sklearn.model_selection import ParameterGrid
 from tqdm import tqdm
 
-from skdigits._parts import classifier_of
+from skdigits._parts import classifier_of, in_form_for
 from skdigits.cli._inputs import read_data, workers
-from skdigits.cli._outputs import Outputs
+from skdigits.cli._outputs import MODEL, REPORT, Outputs
 from skdigits.comparison import make_search, rank_candidates
 from skdigits.persistence import save_model
 from skdigits.plotting import HistoryDisplay, SearchDisplay
@@ -22,11 +22,13 @@ from skdigits.plotting._report import Report
 
 def run(arguments: Namespace) -> None:
     """Search a model's parameters, and save the best."""
-    outputs = Outputs(arguments.out, arguments.report)
+    outputs = Outputs((arguments.out, MODEL), (arguments.report, REPORT))
     space: dict[str, list[Any]] = {}
     for name, values in arguments.param:
         known = space.setdefault(name, [])
         known += [value for value in values if value not in known]
+    if both := sorted(space.keys() & dict(arguments.set)):
+        raise ValueError(f"{both[0]} is given to both --set and --param. Keep one.")
     search = make_search(
         arguments.model,
         arguments.search,
@@ -49,7 +51,7 @@ def run(arguments: Namespace) -> None:
         desc="fits", total=total, disable=arguments.quiet or not arguments.scheduler
     )
     with bar, workers(arguments, bar.update), redirect_stdout(sys.stderr):
-        search.fit(data.X, y)
+        search.fit(in_form_for(search.estimator, data.images), y)
     save_model(search.best_estimator_, arguments.out)
     table = _format(rank_candidates(search))
     summary = (

@@ -2,7 +2,10 @@
 
 import argparse
 import ast
+import glob
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -45,6 +48,24 @@ def label_column(text: str) -> str | int:
     if text.lower() in ("none", "false"):
         return False
     return int(text) if re.fullmatch(r"-?\d+", text) else text
+
+
+def paths(text: str) -> list[Path]:
+    """Read a path, or one with wildcards, which Windows's shells do not expand."""
+    if os.path.lexists(text):
+        return [Path(text)]
+    found = sorted(glob.glob(text.replace("[", "[[]")))
+    return [Path(own) for own in found or [text]]
+
+
+def path(text: str) -> Path:
+    """Read a path, whose wildcards have to fit no more than one."""
+    first, *more = paths(text)
+    if more:
+        raise argparse.ArgumentTypeError(
+            f"{text} fits {len(more) + 1} paths; pass one, such as their folder"
+        )
+    return first
 
 
 def _halves(text: str) -> tuple[str, str]:

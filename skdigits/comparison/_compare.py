@@ -20,12 +20,13 @@ from tqdm import tqdm
 
 from skdigits._files import StrPath
 from skdigits._images import flatten, size_difference
-from skdigits._parts import member_of, steps_of, takes_pictures
+from skdigits._parts import first_step_of, takes_pictures
 from skdigits._rules import draw_seed
 from skdigits.catalog import make_model
 from skdigits.comparison._cache import TrialCache, fingerprint
+from skdigits.comparison._copies import DistinctKFold, originals
 from skdigits.comparison._summary import Comparison, Design
-from skdigits.comparison._trials import Trial, run_trial
+from skdigits.comparison._trials import TestSet, Trial, run_trial
 from skdigits.estimators._keras import needs_tensorflow
 from skdigits.training._pixels import PixelStatistics
 
@@ -64,6 +65,7 @@ def compare_models(
     cv : "auto", int, splitter or iterable of splits, default="auto"
         An integer gives that many shuffled, stratified folds. "auto" is 10, and 5 with
         10,000 rows or more, with ``groups``, or with a class of fewer than 10 rows.
+        These folds never train on a copy of an image that they test.
     scoring : str or callable, default=None
         One scikit-learn scorer. ``None`` means accuracy.
     n_jobs : int, default=None
@@ -74,7 +76,8 @@ def compare_models(
         Such as the writer of each image. With an integer ``cv``, no group is
         divided between training and testing.
     X_test, y_test : array-like, default=None
-        A test set, scored after one more fit on all of ``X``.
+        A test set, scored after one more fit on all of ``X``. Its copies of images in
+        ``X`` are left out of the score.
     cache_dir : str or path, default=None
         A folder that keeps each finished fit, from which a later call resumes.
     verbose : bool, default=False
@@ -103,14 +106,26 @@ def compare_models(
     scorer = check_scoring(scoring=scoring)
     X, y, groups = indexable(X, column_or_1d(y), groups)
     folds = list(make_folds(cv, y, groups, random_state).split(X, y, groups))
+    first = originals(X) if X_test is None else originals(X, X_test)
+    if groups is not None and isinstance(cv, Integral | str):
+        # A copy in another group can go along neither with that nor with its original.
+        stays = np.asarray(groups) == np.asarray(groups)[first[: len(y)]]
+        folds = [(train[stays[train]], test[stays[test]]) for train, test in folds]
     splits, test = list(folds), None
     if X_test is not None:
         X_test, y_test = indexable(X_test, column_or_1d(y_test))
         _check_test_set(estimators.values(), X, y, X_test, y_test)
+        if not len(scored := np.flatnonzero(first[len(y) :] >= len(y))):
+            raise ValueError(
+                "Every image of the test set is one of the training images, so there "
+                "is no test part to score. Pass other images, or no test set."
+            )
         splits.append(None)
-        test = X_test, y_test, [] if scoring == "accuracy" else _blocks(y_test)
+        blocks = [] if scoring == "accuracy" else _blocks(y_test[scored])
+        test = TestSet(X_test, y_test, scored, [scored[block] for block in blocks])
     trials = _run(estimators, scorer, (X, y, test), splits, n_jobs, cache_dir, verbose)
-    return Design(y, folds, y_test, scoring, groups is not None).summarize(trials)
+    design = Design(y, first[: len(y)], folds, test, scoring, groups is not None)
+    return design.summarize(trials)
 
 
 def _check_test_set(
@@ -122,7 +137,7 @@ def _check_test_set(
             f"The labels of y_test, such as {y_test.tolist()[0]!r}, are none of those "
             f"of y, such as {y.tolist()[0]!r}."
         )
-    firsts = [member_of(steps_of(model)[0]) for model in models]
+    firsts = [first_step_of(model) for model in models]
     if all(map(takes_pictures, firsts)) or not hasattr(X, "shape"):
         return
     names = [list(getattr(own, "columns", ())) for own in (X, X_test)]
@@ -154,7 +169,7 @@ def make_folds(cv: Any, y: Any, groups: Any, random_state: int | None) -> Any:
         cv = 10 if len(y) < _MANY_ROWS and groups is None and rarest >= 10 else 5
     if not isinstance(cv, Integral):
         return check_cv(cv, y, classifier=True)
-    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    splitter = DistinctKFold if groups is None else StratifiedGroupKFold
     # A number, and not a generator, gives the same folds each time they are asked for.
     seed = draw_seed(None) if random_state is None else random_state
     return splitter(cv, shuffle=True, random_state=seed)

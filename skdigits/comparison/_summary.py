@@ -1,14 +1,15 @@
 """From the trials of several models to a table that says how sure it is."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skdigits.comparison import _statistics
-from skdigits.comparison._trials import Trial
+from skdigits.comparison._trials import TestSet, Trial
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -39,26 +40,32 @@ class Comparison:
         row position. A row appears once for each fold that tested it.
     test_predictions : DataFrame or None
         Predictions for the test set, after a fit on all rows.
+    notes : list of str
+        Sentences that count the copies of images, if there were any.
     """
 
     table: pd.DataFrame
     scores: pd.DataFrame
     predictions: pd.DataFrame
     test_predictions: pd.DataFrame | None
+    notes: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
-        return self.table.dropna(axis=1, how="all").to_string(
-            float_format="{:.4f}".format
-        )
+        table = self.table.dropna(axis=1, how="all")
+        return "\n".join([table.to_string(float_format="{:.4f}".format), *self.notes])
 
 
 @dataclass(frozen=True)
 class Design:
-    """How the models were tried. ``scoring`` is the scorer's name, if it has one."""
+    """How the models were tried. ``scoring`` is the scorer's name, if it has one.
+
+    ``originals`` has the first copy of each row. Copies add no evidence.
+    """
 
     y: np.ndarray
+    originals: np.ndarray
     folds: list[Split]
-    y_test: np.ndarray | None
+    test: TestSet | None
     scoring: Any
     grouped: bool
 
@@ -105,7 +112,7 @@ class Design:
             ),
         )
         test_predictions = None
-        if self.y_test is not None:
+        if self.test is not None:
             last = {name: own[-1] for name, own in done.items() if not own[-1].error}
             table["test_score"] = pd.Series(
                 {n: t.score for n, t in last.items()}, dtype=float
@@ -124,7 +131,34 @@ class Design:
             pd.DataFrame(scores).rename_axis("fold"),
             predictions.sort_index(kind="stable"),
             test_predictions,
+            list(self._notes()),
         )
+
+    def _notes(self) -> Iterator[str]:
+        if n_copies := len(self.y) - len(np.unique(self.originals)):
+            leak = any(
+                np.isin(self.originals[b], self.originals[a]).any()
+                for a, b in self.folds
+            )
+            yield f"{n_copies:,} of the images are copies of others. " + (
+                "These folds test on copies of their training images; an integer cv "
+                "does not."
+                if leak
+                else "No fold tests on a copy of a training image."
+            )
+        used = np.union1d(*self.folds[0])
+        if self.grouped and (n_unused := len(self.y) - len(used)) and n_copies:
+            yield f"{n_unused:,} copies in other groups are left out of the folds."
+        if self.test and (n_seen := len(self.test.y) - len(self._scored)):
+            yield (
+                f"{n_seen:,} test images are training images, and are left out of the "
+                f"test score, which is of the other {len(self._scored):,}."
+            )
+
+    @property
+    def _scored(self) -> np.ndarray:
+        assert self.test is not None
+        return np.asarray(self.test.scored)
 
     @property
     def _tested(self) -> np.ndarray:
@@ -138,7 +172,7 @@ class Design:
     def _n_counted(self) -> int | None:
         """The number of images that were tested, if the score counts right answers."""
         counts = isinstance(self.scoring, str) and _COUNTING.fullmatch(self.scoring)
-        return len(np.unique(self._tested)) if counts else None
+        return len(np.unique(self.originals[self._tested])) if counts else None
 
     def _on_folds(self, a: np.ndarray, b: np.ndarray, *predicted: np.ndarray) -> float:
         if (n_rows := self._n_counted) is None:
@@ -146,14 +180,18 @@ class Design:
         a_right, b_right = (
             np.asarray(own == self.y[self._tested]) for own in predicted
         )
-        once_each = n_rows == len(a_right) and len(a) > 1
+        once_each = len(np.unique(self._tested)) == len(a_right) and len(a) > 1
         if self.scoring == "accuracy" and once_each and not self.grouped:
-            return _statistics.out_of_fold_test(a_right, b_right, a - b)
+            first = np.unique(self.originals[self._tested], return_index=True)[1]
+            return _statistics.out_of_fold_test(a_right[first], b_right[first], a - b)
         least = _statistics.image_variance(a_right, b_right, n_rows)
         return _statistics.corrected_t_test(a, b, self._ratio, least)
 
     def _on_test_set(self, a: Trial, b: Trial) -> float:
-        a_right, b_right = (np.asarray(t.predictions == self.y_test) for t in (a, b))
+        assert self.test is not None
+        a_right, b_right = (
+            np.asarray(own.predictions == self.test.y)[self._scored] for own in (a, b)
+        )
         if self.scoring == "accuracy":
             return _statistics.mcnemar_test(a_right, b_right)
         least = (

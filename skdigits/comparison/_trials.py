@@ -1,12 +1,14 @@
 """One fit of one model, as it runs on a worker."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
+from skdigits._parts import in_form_for
 from skdigits.estimators._keras import start_tensorflow_for
 
 
@@ -31,33 +33,41 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
+class TestSet(NamedTuple):
+    """Images and labels, the rows that count, and blocks of those to score apart."""
+
+    X: Any
+    y: np.ndarray
+    scored: np.ndarray | None = None
+    blocks: Sequence[np.ndarray] = ()
+
+
 def run_trial(
     model: Any, scorer: Any, X: Any, y: Any, split: tuple[Any, Any] | None, test: Any
 ) -> Trial:
-    """Fit on a ``split`` of the rows or, without one, on all for the ``test`` set.
+    """Fit on a ``split`` of the rows or, without one, on all for the ``test`` set."""
 
-    That is images, labels, and the rows of any blocks of them to score by themselves.
-    """
-    blocks = []
+    def score_of(rows: np.ndarray | None) -> float:
+        if rows is None or len(rows) == len(test.y):
+            return float(scorer(fitted, X_test, test.y))
+        return float(scorer(fitted, take_rows(X_test, rows), test.y[rows]))
+
     try:
-        if split is None:
-            *test, blocks = test
-        else:
-            test = take_rows(X, split[1]), y[split[1]]
+        if split is not None:
+            test = TestSet(take_rows(X, split[1]), y[split[1]])
             X, y = take_rows(X, split[0]), y[split[0]]
+        X, X_test = in_form_for(model, X), in_form_for(model, test.X)
         start_tensorflow_for(model)
         started = time.perf_counter()
         fitted = clone(model).fit(X, y)
         fit_time = time.perf_counter() - started
-        predictions = np.asarray(fitted.predict(test[0]))
+        predictions = np.asarray(fitted.predict(X_test))
         predict_time = time.perf_counter() - started - fit_time
-        score, train_score = float(scorer(fitted, *test)), float(scorer(fitted, X, y))
+        score, train_score = score_of(test.scored), float(scorer(fitted, X, y))
         if not np.isfinite(score):
             raise ValueError(f"The scorer returned {score}.")
-        by_block = [scorer(fitted, take_rows(test[0], b), test[1][b]) for b in blocks]
+        by_block = np.array([score_of(block) for block in test.blocks])
     # Whatever one model raises must not cost the others their results.
     except Exception as error:
         return Trial(error=f"{type(error).__name__}: {error}")
-    return Trial(
-        score, train_score, fit_time, predict_time, predictions, np.array(by_block)
-    )
+    return Trial(score, train_score, fit_time, predict_time, predictions, by_block)

@@ -15,10 +15,8 @@ from skdigits.datasets import _evidence
 from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._header import Header
 from skdigits.datasets._labels import labels_in, one_hot_labels
+from skdigits.datasets._request import LabelColumn, Request
 from skdigits.datasets._table import Table
-
-#: A name, a position from 0, ``False`` for no label, or ``None`` to work it out.
-LabelColumn = str | int | None
 
 _ADVICE = (
     "Pass label_column (--label-column): a name, a position (0 is the first, -1 the "
@@ -29,18 +27,15 @@ _MOST_SPARE = 3
 _MOST_ONE_HOT = 100
 
 
-def read_columns(
-    table: Table, label_column: LabelColumn, labelled_elsewhere: bool = False
-) -> Dataset:
+def read_columns(table: Table, request: Request, labelled_elsewhere: bool) -> Dataset:
     """Sort a table's columns into images, labels and ids."""
-    roles = _Roles(table, label_column)
+    roles = _Roles(table, request.label_column)
     roles.settle_named()
     roles.settle_by_position(labelled_elsewhere)
-    X = roles.images()
-    y = None
-    if len(roles.label) == 1:
+    X, y = roles.images(), None
+    if request.needs_labels and len(roles.label) == 1:
         y = labels_in(table, roles.label[0])
-    elif roles.label:
+    elif request.needs_labels and roles.label:
         y = one_hot_labels(table, roles.label)
     names = table.header and [table.header[i] for i in roles.pixels]
     return Dataset(str(table.source), X, y, roles.id_series(), names)
@@ -52,7 +47,7 @@ class _Roles:
     def __init__(self, table: Table, label_column: LabelColumn) -> None:
         self.table, self.header = table, Header(table.header, table.width)
         self.unlabelled = label_column is False
-        given = _locate(table, label_column)
+        given = locate(table, label_column)
         self.pixels = self.header.in_order(self.header.plain)
         self.ids = [i for i in self.header.ids if i not in given]
         hot = self._one_hot()
@@ -278,7 +273,8 @@ class _Roles:
         )
 
 
-def _locate(table: Table, label_column: LabelColumn) -> list[int]:
+def locate(table: Table, label_column: LabelColumn) -> list[int]:
+    """Return the position of the column that the caller has named, if any."""
     if label_column is None or label_column is False:
         return []
     if isinstance(label_column, str):

@@ -15,7 +15,8 @@ class Dataset:
     """Images, with all that their file says about them.
 
     ``source`` names what was read. ``ids`` are a table's own, or the names of
-    pictures. ``pixel_names`` are those of the columns of ``X``.
+    pictures. ``pixel_names`` are those of the columns of ``X``, and ``shape`` is that
+    in which the file stores an image, if it has one.
     """
 
     source: str
@@ -23,6 +24,12 @@ class Dataset:
     y: np.ndarray | None = None
     ids: pd.Series | None = None
     pixel_names: Sequence[str] | None = None
+    shape: tuple[int, ...] = (-1,)
+
+    @property
+    def images(self) -> np.ndarray:
+        """``X``, with each image in its stored shape."""
+        return self.X.reshape(len(self.X), *self.shape)
 
     def as_frame(self, wanted: Sequence[str]) -> pd.DataFrame:
         """Return the pixels under the column names that a model was fitted on.

@@ -82,17 +82,22 @@ def one_hot_rows(block: np.ndarray) -> np.ndarray:
     return (n_high == 1) & (n_low == block.shape[1] - 1) & (-1 <= low < high <= 1)
 
 
+def row_length(X: np.ndarray) -> int | None:
+    """Return the number of pixels in a row of the images, if their values show it."""
+    like = likeness(X)
+    lags = np.arange(3, X.shape[1] // 3)
+    peaks = lags[(like[lags] > like[lags - 1]) & (like[lags] >= like[lags + 1])]
+    length = int(peaks[like[peaks].argmax()]) if len(peaks) else 0
+    return length if length and min(like[1], like[length]) >= 0.25 else None
+
+
 def unfilled_row_length(X: np.ndarray) -> int | None:
     """Return the images' row length, if their pixels make no whole number of rows."""
     count = X.shape[1]
     if is_square(count) or count < 48:
         return None
-    like = likeness(X)
-    lags = np.arange(3, count // 3)
-    peaks = lags[(like[lags] > like[lags - 1]) & (like[lags] >= like[lags + 1])]
-    length = int(peaks[like[peaks].argmax()]) if len(peaks) else 0
-    if not length or min(like[1], like[length]) < 0.25:
-        # The values show no geometry, but few images are a pixel short of a square.
+    if not (length := row_length(X)):
+        # Few images are a pixel short of a square.
         return (square_side(count + 1) or None) if count > 200 else None
     # A few slanted digits may peak one pixel off.
     near_square = abs(count - length**2) < length

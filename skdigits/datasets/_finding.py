@@ -1,5 +1,6 @@
 """Choosing, in a folder or an archive, the files to read."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,12 +9,19 @@ from pathlib import Path
 
 from skdigits.datasets import _forms, _naming
 from skdigits.datasets._dialect import could_hold_images
-from skdigits.datasets._naming import Subset, choose_part, listing, part_of
-from skdigits.datasets._pictures import in_digit_folders
+from skdigits.datasets._naming import (
+    Subset,
+    choose_part,
+    listing,
+    name_left_out,
+    part_of,
+)
+from skdigits.datasets._pictures import in_digit_folders, part_folders
 from skdigits.datasets._sources import File, list_archive, list_folder
 from skdigits.preprocessing._loading import is_picture
 
-_SHARD = re.compile(r"-\d+-of-(\d+)(-[0-9a-f]+)?")
+# Hugging Face's train-00000-of-00002, Dask's part.0 and Spark's part-00000.
+_SHARD = re.compile(r"(?:-(?=\d+-of-)|\bpart[-._])(\d+)(?:-of-(\d+)(?:-[0-9a-f]+)?)?")
 _CLUTTER = re.compile(r"submission|readme|licen[cs]e", re.IGNORECASE)
 # Fewer pictures than this beside a table are plots or logos.
 _STRAY = 10
@@ -32,15 +40,24 @@ class Found:
     source: str
     data: Sequence[File] = ()
     pictures: Sequence[File] = ()
-    labels: File | None = None
+    labels: Sequence[File] = ()
     subset: Subset = None
     others: Sequence[File] = field(default=(), repr=False)
+
+    def labels_file(self) -> File | None:
+        """Return the one file of labels, if there is any."""
+        if len(files := _without_copies(self.labels)) > 1:
+            raise ValueError(
+                f"{listing(list(map(str, files)))} could each hold the labels. Pass "
+                "the one that you mean as labels (--labels)."
+            )
+        return files[0] if files else None
 
     @property
     def on_disk(self) -> set[Path]:
         """The paths that nothing may overwrite."""
-        files = [*self.data, *self.pictures, self.labels, *self.others]
-        return {file.on_disk for file in files if file is not None}
+        files = [*self.data, *self.pictures, *self.labels, *self.others]
+        return {file.on_disk for file in files}
 
 
 @contextmanager
@@ -60,7 +77,7 @@ def find_digits(path: Path, subset: Subset) -> Iterator[Found]:
 
 @contextmanager
 def _within(
-    file: File, labels: File | None, subset: Subset, depth: int
+    file: File, labels: Sequence[File], subset: Subset, depth: int
 ) -> Iterator[Found]:
     if depth > _MOST_NESTED or _forms.form_of(file) is not _forms.ARCHIVE:
         yield Found(file.name, [file], labels=labels, subset=subset)
@@ -76,39 +93,49 @@ def _within(
 def _among(
     source: str, files: list[File], subset: Subset, depth: int
 ) -> Iterator[Found]:
-    pictures = [file for file in files if is_picture(file.path)]
+    shown = [file for file in files if is_picture(file.path)]
     # Above the pictures' own folders, a PDF is the paper that describes them.
-    top = min((len(f.path.parts) for f in pictures if not _is_pdf(f)), default=0)
-    pictures = [f for f in pictures if not (_is_pdf(f) and len(f.path.parts) < top)]
+    top = min((len(f.path.parts) for f in shown if not _is_pdf(f)), default=0)
+    pictures = [f for f in shown if not (_is_pdf(f) and len(f.path.parts) < top)]
     tables = [
         file
         for file in files
         if not is_picture(file.path)
         and (_forms.ENDINGS.search(file.path.name) or not file.path.suffix)
-        and not _CLUTTER.search(file.path.name)
     ]
     data = [file for file in tables if _holds_images(file)]
-    small = [file for file in tables if file not in data]
-    # An earlier result among the small tables may be written again.
-    others = data + pictures + [f for f in small if _naming.names_labels(f.path.name)]
+    small = [f for f in tables if f not in data and not _CLUTTER.search(f.path.name)]
+    others = data + shown + [f for f in small if _naming.names_labels(f.path.name)]
+    unread = [file for file in files if _forms.UNREAD_ENDINGS.search(file.path.name)]
     if pictures and _pictures_are_meant(source, pictures, data, small):
-        yield replace(_choose_pictures(source, pictures, small, subset), others=others)
+        found = _choose_pictures(source, pictures, small, subset)
+        papers = [file for file in shown if _is_pdf(file) and file not in pictures]
+        _name_unread(source, papers + data + unread, "Only the pictures are read.")
+        yield replace(found, others=others)
         return
     # A file that is all there is gets read, or gets an error of its own.
-    data = data or [f for f in tables or files if not _is_labels(f)][:2]
-    if not data or (not tables and len(data) > 1):
+    data = data or [f for f in small or files if not _is_labels(f)][:2]
+    if not data or (not small and not tables and len(data) > 1):
         held = listing([str(file.path) for file in files]) or "nothing"
         raise ValueError(f"{source} holds no digit data that can be read, but {held}.")
     chosen = _one_table(
         source, choose_part(source, data, subset, lambda f: f.path.parts)
     )
     first = chosen[0]
+    rest = [file for file in shown + unread if file is not first]
+    _name_unread(
+        source, rest, f"Only {listing([str(f.path) for f in chosen])} is read."
+    )
     labels = _labels_named_like(first, small) or _labels_for(first.path.parts, small)
     inside = None if part_of(*first.path.parts) else subset
     with _within(first, labels, inside, depth) as found:
         if len(chosen) > 1:
             found = replace(found, data=chosen, source=listing(list(map(str, chosen))))
         yield replace(found, others=others)
+
+
+def _name_unread(source: str, files: Sequence[File], reason: str) -> None:
+    name_left_out(source, [str(file.path) for file in files], reason)
 
 
 def _is_pdf(file: File) -> bool:
@@ -160,46 +187,71 @@ def _pictures_are_meant(
 def _choose_pictures(
     source: str, pictures: list[File], small: list[File], subset: Subset
 ) -> Found:
-    chosen = choose_part(source, pictures, subset, lambda f: f.path.parent.parts)
-    folders = {file.path.parent.parts for file in chosen}
-    marks = sorted({next(filter(part_of, names), "") for names in folders})
+    parts = part_folders(pictures)
+
+    def names(folder: tuple[str, ...]) -> Sequence[str]:
+        return parts[folder] or [name for name in folder if not part_of(name)] or ["."]
+
+    folders = set(choose_part(source, sorted(parts), subset, names))
+    chosen = [file for file in pictures if file.path.parent.parts in folders]
+    marks = sorted({next(iter(parts[folder]), "") for folder in folders})
     if len(marks) > 1:
         raise ValueError(
             f"{source} has several folders for one part ({listing(marks)}), which may "
             "overlap. Pass the one that you mean."
         )
-    labels = _labels_for(chosen[0].path.parts[:-1], small)
+    labels = _labels_for(parts[chosen[0].path.parent.parts], small)
     name = f"{source}/{marks[0]}" if marks[0] else source
     return Found(name, pictures=chosen, labels=labels)
 
 
 def _one_table(source: str, files: list[File]) -> list[File]:
-    """Keep the topmost file, or its shards. Copies under other spellings go."""
-    top = min(len(file.path.parts) for file in files)
-    files = [file for file in files if len(file.path.parts) == top]
-    copies = {(f.path.parent, *_naming.spelling(f.path.name)): f for f in files[::-1]}
-    files = list(copies.values())[::-1]
-    shard = _SHARD.search(files[0].path.name)
+    """Return the one file, or its shards in their order."""
+    if len({_SHARD.sub("", str(file.path)) for file in files}) > 1:
+        files = _without_copies(files)
     if len({_SHARD.sub("", str(file.path)) for file in files}) > 1:
         raise ValueError(
             f"{source} holds several data files "
             f"({listing([str(file.path) for file in files])}). Pass the one that "
             "you mean."
         )
-    if shard and int(shard[1]) != len(files):
+    shards = [(_SHARD.search(str(file.path)), file) for file in files]
+    numbered = {int(shard[1]): file for shard, file in shards if shard}
+    if not (shard := shards[0][0]):
+        return files
+    count = int(shard[2] or max(numbered) + 1 - min(*numbered, 1))
+    if not count == len(numbered) == len(files):
         raise ValueError(
-            f"{source} has {len(files)} of the {int(shard[1])} files like "
-            f"{files[0].path}. Add the others, or pass one file."
+            f"{source} has {len(files)} of the {count} files like {files[0].path}. Add "
+            "the others, or pass one file."
         )
-    return files
+    return [numbered[number] for number in sorted(numbered)]
 
 
-def _labels_named_like(file: File, others: Sequence[File]) -> File | None:
-    """Find the labels file that is named as an images file is, however it is spelt."""
+def _without_copies(files: Sequence[File]) -> list[File]:
+    """Keep the topmost of the files that unpack to the same bytes."""
+
+    def digest(file: File) -> bytes:
+        if _forms.form_of(file) is _forms.ARCHIVE:
+            with list_archive(file) as members:
+                return b"".join(map(digest, members))
+        with file.open() as stream:
+            return hashlib.file_digest(stream, "sha1").digest()  # type: ignore[call-overload]
+
+    if len(files) < 2:
+        return list(files)
+    distinct: dict[bytes, File] = {}
+    for file in sorted(files, key=lambda file: len(file.path.parts)):
+        distinct.setdefault(digest(file), file)
+    return list(distinct.values())
+
+
+def _labels_named_like(file: File, others: Sequence[File]) -> list[File]:
+    """Find the labels files that are named as an images file is, in any spelling."""
     if _is_labels(file):
-        return None
+        return []
     topic = _naming.topic(file.path.name)
-    found = [
+    return [
         other
         for other in others
         if other.path.parent == file.path.parent
@@ -207,11 +259,10 @@ def _labels_named_like(file: File, others: Sequence[File]) -> File | None:
         and _is_labels(other)
         and not is_picture(other.path)
     ]
-    return found[0] if found else None
 
 
-def _labels_for(names: Sequence[str], small: Sequence[File]) -> File | None:
-    """Find the one labels file of the part that ``names`` lie in, or else of all."""
+def _labels_for(names: Sequence[str], small: Sequence[File]) -> list[File]:
+    """Find the labels files of the part that ``names`` lie in, or else of all."""
     part = part_of(*names)
 
     def is_called_labels(file: File) -> bool:
@@ -224,11 +275,6 @@ def _labels_for(names: Sequence[str], small: Sequence[File]) -> File | None:
             for file in small
             if part_of(*file.path.parts) == wanted and is_called_labels(file)
         ]
-        if len({tuple(_naming.spelling(str(file.path))) for file in found}) > 1:
-            raise ValueError(
-                f"{listing(list(map(str, found)))} could each hold the labels. Pass "
-                "the sub-folder or the file that you mean."
-            )
         if found:
-            return found[0]
-    return None
+            return found
+    return []

@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skdigits.datasets._arff import read_arff
 from skdigits.datasets._arrays import read_mat, read_npy, read_npz
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._frames import read_arff, read_parquet, read_workbook
 from skdigits.datasets._idx import is_idx, read_idx
 from skdigits.datasets._libsvm import read_libsvm
-from skdigits.datasets._naming import Subset
+from skdigits.datasets._parquet import read_parquet
+from skdigits.datasets._request import Request
 from skdigits.datasets._sources import File, list_archive
 from skdigits.datasets._table import Table
-from skdigits.datasets._tables import Sniffer, parse_table, text_lines
+from skdigits.datasets._tables import parse_table, text_lines
+from skdigits.datasets._workbooks import read_workbook
 
 Contents = Table | Dataset | np.ndarray
 
@@ -24,6 +26,10 @@ ENDINGS = re.compile(
     r"xlsx|xlsm|ods|t|tra|tes|train|test|scale|tar|tgz)|ubyte|\.zip)(\.(gz|bz2|xz|zip))?$"
     r"|^[^.]*\.(gz|bz2|xz)$",
     re.IGNORECASE,
+)
+#: The endings of data in the forms that are not read.
+UNREAD_ENDINGS = re.compile(
+    r"\.(h5|hdf5|pkl|pickle|feather|arrow|xls|7z|rar|zst|jsonl|pt)$", re.IGNORECASE
 )
 _HEAD = 2**16
 
@@ -45,12 +51,12 @@ class Form(NamedTuple):
     """How to know a form, and how to read it."""
 
     matches: Callable[[_Look], bool]
-    read: Callable[[File, Subset, Sniffer], Contents]
+    read: Callable[[File, Request], Contents]
 
 
-def _read_text(file: File, _: Subset, sniff: Sniffer) -> Table:
+def _read_text(file: File, request: Request) -> Table:
     with file.open() as stream:
-        return parse_table(file, text_lines(file, stream), sniff)
+        return parse_table(file, text_lines(file, stream), request.of_labels)
 
 
 def _refused(what: str, advice: str) -> Callable[..., Contents]:
@@ -88,6 +94,11 @@ _UNREAD = {
 }
 # What may stand above an ARFF header or a LIBSVM row: a byte-order mark and comments.
 _COMMENTS = rb"(\xef\xbb\xbf)?(\s|[%#][^\n]*+\n)*+"
+# Version 4 has no signature. It starts with five integers, in either byte order: a
+# matrix's type, rows and columns, whether it is complex, and the length of its name.
+_MATLAB_4 = (
+    rb"([\0-\x34]\0{3}.{8}[\0\1]\0{3}.\0{3}|\0\0[\3\4].{9}\0{3}[\0\1]\0{3}.)[A-Za-z]"
+)
 
 ARCHIVE = Form(
     lambda look: bool(look.members), _refused("an archive inside archives", _UNPACK)
@@ -97,8 +108,8 @@ TEXT = Form(lambda _: True, _read_text)
 _FORMS = [
     Form(lambda look: is_idx(look.head), lambda file, *_: read_idx(file)),
     Form(_starting(rb"\x93NUMPY"), lambda file, *_: read_npy(file)),
-    Form(_starting(rb"PAR1"), lambda file, *_: read_parquet(file)),
-    Form(_starting(rb"MATLAB 5"), lambda file, subset, _: read_mat(file, subset)),
+    Form(_starting(rb"PAR1"), read_parquet),
+    Form(_starting(rb"MATLAB 5|" + _MATLAB_4), read_mat),
     Form(_starting(b"(?i)" + _COMMENTS + b"@relation"), lambda f, *_: read_arff(f)),
     Form(
         _starting(_COMMENTS + rb"([-+.\d]+\s+)+(qid:)?\d+:[-+.\de]+[ \t]+\d+:"),
@@ -112,7 +123,7 @@ _FORMS = [
         lambda look: (
             bool(look.members) and all(n.endswith(".npy") for n in look.members)
         ),
-        lambda file, subset, _: read_npz(file, subset),
+        read_npz,
     ),
     ARCHIVE,
     *(Form(_starting(start), _refused(*said)) for start, said in _UNREAD.items()),

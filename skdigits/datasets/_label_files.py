@@ -11,6 +11,7 @@ import pandas as pd
 from skdigits.datasets import _evidence
 from skdigits.datasets._header import Header
 from skdigits.datasets._labels import labels_in, one_hot_labels
+from skdigits.datasets._naming import name_left_out
 from skdigits.datasets._table import Table, to_numbers
 
 
@@ -33,8 +34,7 @@ class Labels:
         With ``as_text``, the labels stay as they are written, leading zeros and all.
         """
         header, columns = Header(table.header, table.width), range(table.width)
-        keys = [i for i in columns if _evidence.identifies_rows(table, i)]
-        keys = sorted({*keys, *header.ids} - {*header.labels})
+        keys = _key_columns(table, header)
         rest = [i for i in columns if i not in keys]
         if not rest and not optional:
             if _is_text(table, keys[-1]) and len(keys) == 1:
@@ -42,13 +42,7 @@ class Labels:
             rest = [keys.pop()]
         if len(rest) > 1 and _evidence.counts_up(table.values(rest[0])):
             rest = rest[1:]  # An index.
-        # File names say more than numbers do, and pandas's index says nothing.
-        keys = [i for i in keys if i not in header.unnamed or _is_text(table, i)]
-        keys.sort(key=lambda i: not _is_text(table, i))
-        found = None
-        if keys:
-            name = table.header[keys[0]] if table.header else ""
-            found = pd.Series(table.cells(keys[0]), name=name or "id")
+        found = _best_key(table, header, keys)
         if not rest:
             return cls(table.source, None, found)
         if len(label := header.labels or rest) == 1:
@@ -66,6 +60,12 @@ class Labels:
         raise ValueError(
             f"{table.source}: cannot tell which column holds the labels. Name it label."
         )
+
+    @staticmethod
+    def keys_in(table: Table) -> pd.Series | None:
+        """Return the file names or ids among a few columns, if there are any."""
+        header = Header(table.header, table.width)
+        return _best_key(table, header, _key_columns(table, header))
 
     def in_order(self, source: object, n_images: int) -> np.ndarray | None:
         """Return the labels as they come, if there is one for each image."""
@@ -125,7 +125,11 @@ class Labels:
                     f"{self.source}: {self.keys.iloc[row]!r} could be {owners[row]} or "
                     f"{path}. Write the sub-folder and the ending too."
                 )
-        return self._take([rows[path] for path in paths], paths)
+        y = self._take([rows[path] for path in paths], paths)
+        used = {self.keys.iloc[row] for row in owners if row is not None}
+        absent = [key for key in self.keys if key not in used]
+        name_left_out(self.source, absent, "There is no such picture.")
+        return y
 
     def _rows(self, keys: Iterable[str]) -> dict[str, int]:
         rows: dict[str, int] = {}
@@ -142,6 +146,21 @@ class Labels:
                 f"{self.source} has no label for {name!r}. Add a row for it."
             )
         return self.y[np.array(rows)]
+
+
+def _key_columns(table: Table, header: Header) -> list[int]:
+    keys = [i for i in range(table.width) if _evidence.identifies_rows(table, i)]
+    return sorted({*keys, *header.ids} - {*header.labels})
+
+
+def _best_key(table: Table, header: Header, keys: list[int]) -> pd.Series | None:
+    # File names say more than numbers do, and pandas's index says nothing.
+    keys = [i for i in keys if i not in header.unnamed or _is_text(table, i)]
+    if not keys:
+        return None
+    best = min(keys, key=lambda i: not _is_text(table, i))
+    name = table.header[best] if table.header else ""
+    return pd.Series(table.cells(best), name=name or "id")
 
 
 def _ends(path: str) -> list[str]:

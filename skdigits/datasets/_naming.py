@@ -1,6 +1,7 @@
 """What the name of a file, folder, sheet or array says about its contents."""
 
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
@@ -13,6 +14,7 @@ _Item = TypeVar("_Item")
 _RUN_IN = (
     r"(?:[a-z]*mnist|usps|digits?|data|set|im(?:age|g)s?|labels?|samples?|my|[xy])?"
 )
+_IN_FULL = re.compile("train|test|validation|t10k", re.IGNORECASE)
 _PARTS = {
     part: re.compile(f"{_RUN_IN}(?:{spellings}){_RUN_IN}")
     for part, spellings in {
@@ -52,6 +54,17 @@ def part_of(*names: str) -> str | None:
     return None
 
 
+def is_abbreviated(name: str) -> bool:
+    """Whether the name of a part is so short that it could mean anything, as "te"."""
+    return not _IN_FULL.search(name)
+
+
+def name_left_out(source: object, names: Sequence[str], reason: str) -> None:
+    """Warn of the files, sheets or rows that are not read, if there are any."""
+    if names:
+        warnings.warn(f"{source}: left out {listing(names)}. {reason}", stacklevel=2)
+
+
 def choose_part(
     source: object,
     items: Sequence[_Item],
@@ -66,6 +79,9 @@ def choose_part(
         return list(items)
     wanted = subset or "train"
     if wanted in parts:
+        if "train" in parts:  # Otherwise, what has no name is the training part.
+            unnamed = ["/".join(names(item)) for item in parts.get(None, ())]
+            name_left_out(source, unnamed, f"Only its {wanted} part is read.")
         return parts[wanted]
     # What lies beside a test part is for training. The reverse cannot be assumed.
     if None in parts and (wanted == "train" or len(parts) == 1):
@@ -97,11 +113,6 @@ def topic(name: str) -> list[str]:
     True
     """
     return [w for w in _role_words(name) if w not in _IMAGES | _LABELS | _ENDINGS]
-
-
-def spelling(name: str) -> list[str]:
-    """Return what all spellings and packings of one file's name have in common."""
-    return [word for word in words(name) if word not in ("gz", "bz", "xz", "zip")]
 
 
 def listing(names: Sequence[str]) -> str:

@@ -2,20 +2,19 @@
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from skdigits.datasets._naming import listing, part_of
+from skdigits.datasets._naming import is_abbreviated, listing, part_of
 from skdigits.datasets._sources import File, check_size, unreadable_as
-from skdigits.preprocessing._loading import (
-    DIGIT_AREA,
-    Picture,
-    load_pages,
-    open_picture,
-)
+from skdigits.preprocessing._loading import Page, open_picture, pages_in
 from skdigits.preprocessing._normalizer import DigitNormalizer
+
+Folder = tuple[str, ...]
 
 _DIGIT = re.compile(r"(digit|class|label)?[-_ ]?[0-9]", re.IGNORECASE)
 # Grey pictures of one size, up to this, are a data set's own images and not photos.
@@ -23,31 +22,29 @@ _LARGEST_STORED = 64
 
 
 def pages(
-    files: Sequence[File],
-    area: int = DIGIT_AREA,
-    report: Callable[[Exception], None] | None = None,
-) -> Iterator[tuple[int, Picture]]:
-    """Yield each page with the number of its file.
+    files: Sequence[File], report: Callable[[Exception], None] | None = None
+) -> Iterator[tuple[int, Page]]:
+    """Yield each page, not yet decoded, with the number of its file.
 
-    With ``report``, a file that cannot be read goes there, and the rest follow.
+    With ``report``, a file that cannot be opened goes there, and the rest follow.
     """
     for number, file in enumerate(files):
         try:
             with file.open() as stream:
-                yield from (
-                    (number, page) for page in load_pages(stream, file.name, area)
-                )
+                own = pages_in(stream.read(), file.name)
         except (OSError, ValueError) as error:
             if report is None:
                 raise
             report(error)
+        else:
+            yield from ((number, page) for page in own)
 
 
 def normalised(files: Sequence[File]) -> tuple[np.ndarray, list[int], list[str]]:
     """Return a row for each page, with the number of its file and its name."""
     numbers, names = [], []
 
-    def noted() -> Iterator[Picture]:
+    def noted() -> Iterator[Page]:
         for number, page in pages(files):
             numbers.append(number)
             names.append(page.name)
@@ -56,7 +53,7 @@ def normalised(files: Sequence[File]) -> tuple[np.ndarray, list[int], list[str]]
     return _normalise(noted()), numbers, names
 
 
-def _normalise(pictures: Iterator[Picture]) -> np.ndarray:
+def _normalise(pictures: Iterator[Page]) -> np.ndarray:
     return DigitNormalizer().set_output(transform="default").transform(pictures)
 
 
@@ -87,8 +84,7 @@ def decode_column(source: object, cells: list[Any]) -> np.ndarray:
         stored.append(array[..., 0])
     else:
         return np.array(stored)
-    streams = zip(map(io.BytesIO, cells), names, strict=True)
-    return _normalise(next(load_pages(*pair, DIGIT_AREA)) for pair in streams)
+    return _normalise(map(Page, names, cells))
 
 
 def in_digit_folders(files: Sequence[File]) -> bool:
@@ -97,9 +93,71 @@ def in_digit_folders(files: Sequence[File]) -> bool:
     return sum(found) > len(files) / 2
 
 
+def part_folders(files: Sequence[File]) -> dict[Folder, list[str]]:
+    """Return the names, in the path of each folder, that stand for a part.
+
+    Among folders of classes, "te" or "dev" is one more class.
+    """
+    folders = {file.path.parent.parts for file in files}
+    inside: dict[Folder, set[str]] = defaultdict(set)
+    for folder in folders:
+        for depth, name in enumerate(folder):
+            inside[folder[:depth]].add(name)
+
+    @cache
+    def is_part(folder: Folder) -> bool:
+        *above, name = folder
+        beside = inside[tuple(above)] - {name}
+        if not part_of(name):
+            return False
+        if all(map(part_of, beside)) or any(map(_DIGIT.fullmatch, inside[folder])):
+            return True
+        if is_abbreviated(name):
+            return False
+        if inside[folder] or any(part_of(n) or _DIGIT.fullmatch(n) for n in beside):
+            return True
+        if classes := sorted(n for n in beside if (*above, n) in folders):
+            raise ValueError(
+                f"The folder {'/'.join(folder)} could be a part of the data set, or a "
+                f"class like {listing(classes)}. If it is a class, rename it; "
+                "otherwise pass the folder that you mean."
+            )
+        return True
+
+    return {
+        folder: [name for i, name in enumerate(folder, 1) if is_part(folder[:i])]
+        for folder in folders
+    }
+
+
+def name_labels(files: Sequence[File], pattern: str) -> np.ndarray:
+    """Label each picture by what a pattern, or its first group, finds in its name."""
+    try:
+        rule = re.compile(pattern)
+    except re.error as error:
+        raise ValueError(
+            f"label_pattern={pattern!r} is no regular expression: {error}."
+        ) from None
+    found = []
+    for file in files:
+        match = rule.search(file.path.name)
+        if not (label := match and match[min(rule.groups, 1)]):
+            raise ValueError(
+                f"label_pattern={pattern!r} finds no label in the name of {file}. "
+                "Change the pattern, or rename or move the file."
+            )
+        found.append(label)
+    return np.array(found)
+
+
+def as_classes(y: np.ndarray) -> np.ndarray:
+    """Return names that are all whole numbers as integers."""
+    return y.astype(np.int64) if np.strings.isdecimal(y).all() else y
+
+
 def folder_labels(files: Sequence[File]) -> np.ndarray | None:
     """Label each picture by the folder that names its class."""
-    folders = [[n for n in f.path.parent.parts if not part_of(n)] for f in files]
+    folders = [list(file.path.parent.parts) for file in files]
     digits = [set(filter(_DIGIT.fullmatch, names)) for names in folders]
     if all(len(own) == 1 for own in digits):
         y = np.array([own.pop() for own in digits])
@@ -115,7 +173,7 @@ def folder_labels(files: Sequence[File]) -> np.ndarray | None:
                 "sub-folders. Move it into the sub-folder of its digit."
             )
         y = np.array(_class_level(files[0], folders))
-    return y.astype(np.int64) if np.strings.isdecimal(y).all() else y
+    return as_classes(y)
 
 
 def _class_level(example: File, folders: list[list[str]]) -> Sequence[str]:

@@ -1,6 +1,5 @@
 """One function that reads digits, whichever form they come in."""
 
-import math
 import os
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -10,18 +9,23 @@ import numpy as np
 import pandas as pd
 
 from skdigits._files import StrPath
-from skdigits._images import is_square
+from skdigits._images import is_channels_first, square_side
 from skdigits.datasets import _naming
 from skdigits.datasets._arrays import images_first
-from skdigits.datasets._columns import LabelColumn, read_columns
+from skdigits.datasets._columns import read_columns
 from skdigits.datasets._dataset import Dataset
-from skdigits.datasets._dialect import sniff, sniff_labels
 from skdigits.datasets._finding import Found, find_digits
 from skdigits.datasets._forms import form_of
 from skdigits.datasets._label_files import Labels
 from skdigits.datasets._labels import labels_of_array
 from skdigits.datasets._naming import Subset
-from skdigits.datasets._pictures import folder_labels, normalised
+from skdigits.datasets._pictures import (
+    as_classes,
+    folder_labels,
+    name_labels,
+    normalised,
+)
+from skdigits.datasets._request import LabelColumn, Request
 from skdigits.datasets._sources import File, check_size
 from skdigits.datasets._table import Table, narrow
 from skdigits.preprocessing._loading import is_picture
@@ -33,6 +37,7 @@ def read_digits(
     label_column: LabelColumn = None,
     subset: Subset = None,
     labels: Any = None,
+    label_pattern: str | None = None,
     transpose: bool = False,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Read a data set of digits: a table, arrays or pictures.
@@ -44,7 +49,8 @@ def read_digits(
         :class:`~skdigits.preprocessing.DigitNormalizer`.
     label_column : str, int or False, default=None
         A table's label column, by name or by position (0 is the first, -1 the last),
-        or ``False`` if there is none. ``None`` works it out.
+        or ``False`` if there is none. In an ``.npz`` or MATLAB file, the name of the
+        array of labels. ``None`` works it out.
     subset : {"train", "test"}, default=None
         Which part to read from a folder or an archive that names its parts. ``None``
         means the training part, or else the only one.
@@ -52,6 +58,9 @@ def read_digits(
         Labels that lie apart: an array, or a file with one label for each image or
         with the columns ``file`` (or ``id``) and ``label``. ``None`` finds such a
         file by its name, as ``y.npy`` beside ``X.npy``, or ``labels.csv``.
+    label_pattern : str, default=None
+        A regular expression that finds each picture's label in its file name, such as
+        ``r"^(\\d)_"`` for ``3_017.png``. The label is its first group, if it has one.
     transpose : bool, default=False
         Swap each image's rows and columns, as EMNIST and MATLAB's files need.
 
@@ -71,36 +80,23 @@ def read_digits(
     """
     if subset not in ("train", "test", None):
         raise ValueError(f"subset must be 'train' or 'test', not {subset!r}.")
+    request = Request(subset, label_column, labels, label_pattern, transpose)
     with find_digits(Path(path).expanduser(), subset) as found:
-        data = read_found(found, label_column, labels, transpose)
+        data = read_found(found, request)
     return data.X, data.y
 
 
-def read_found(
-    found: Found, label_column: LabelColumn, labels: Any, transpose: bool
-) -> Dataset:
-    """Read the files that were found. The parameters are :func:`read_digits`'s."""
-    given = None if labels is None else load_labels(labels, found.subset)
-    if found.pictures:
-        data = _read_pictures(found, given)
-    else:
-        elsewhere = given is not None or found.labels is not None
-        shards = [
-            _read_file(f, found.subset, label_column, elsewhere) for f in found.data
-        ]
-        data = shards[0] if len(shards) == 1 else _joined(found.source, shards)
-        if given is None and data.y is None and found.labels:
-            given = load_labels(found.labels, found.subset)
-        if given is not None:
-            X = images_first(data.X, None if given.y is None else len(given.y))
-            data = replace(data, X=X, y=given.for_rows(data.source, data.ids, len(X)))
-    X = _transposed(data) if transpose else data.X
-    X = _tidy_pixels(data.source, X)
+def read_found(found: Found, request: Request) -> Dataset:
+    """Read the files that were found."""
+    request = request._replace(subset=found.subset)
+    data = (_read_pictures if found.pictures else _read_files)(found, request)
+    images = transposed_images(data.source, data.X) if request.transpose else data.X
+    X = _tidy_pixels(data.source, images)
     if data.y is not None and len(data.y) != len(X):
         raise ValueError(
             f"{data.source} has {len(X)} images, but {len(data.y)} labels."
         )
-    return replace(data, X=X)
+    return replace(data, X=X, shape=images.shape[1:])
 
 
 def load_labels(labels: Any, subset: Subset = None, *, as_text: bool = False) -> Labels:
@@ -109,10 +105,8 @@ def load_labels(labels: Any, subset: Subset = None, *, as_text: bool = False) ->
     if isinstance(labels, str | os.PathLike):
         labels = File.at(Path(labels).expanduser())
     if isinstance(labels, File):
-        source, contents = (
-            str(labels),
-            form_of(labels).read(labels, subset, sniff_labels),
-        )
+        source = str(labels)
+        contents = form_of(labels).read(labels, Request(subset, of_labels=True))
     if isinstance(contents, pd.DataFrame):
         contents = Table.of_frame(source, contents)
     if isinstance(contents, Table):
@@ -123,31 +117,34 @@ def load_labels(labels: Any, subset: Subset = None, *, as_text: bool = False) ->
 
 
 def picture_labels(
-    found: Found, given: Labels | None, *, as_text: bool = False
+    found: Found, request: Request, *, as_text: bool = False
 ) -> np.ndarray | None:
-    """Return a label for each picture file: from a table, or else from its folder."""
-    labels = given or (
-        load_labels(found.labels, as_text=as_text) if found.labels else None
-    )
-    if labels is None:
+    """Return a label for each picture file: from its name, a table or its folder."""
+    given = request.labels is not None
+    if request.label_pattern is not None:
+        if given:
+            raise ValueError("Pass either labels or label_pattern, and not both.")
+        names = name_labels(found.pictures, request.label_pattern)
+        return names if as_text else as_classes(names)
+    file = None if given else found.labels_file()
+    if not (given or file):
         return folder_labels(found.pictures)
-    top = found.labels.path.parent if found.labels and not given else PurePosixPath()
+    labels = load_labels(file or request.labels, as_text=as_text)
+    top = file.path.parent if file else PurePosixPath()
 
     def inside(path: PurePosixPath) -> PurePosixPath:
         return path.relative_to(top) if path.is_relative_to(top) else path
 
     paths = [inside(file.path) for file in found.pictures]
     if labels.keys is not None:
-        for_all = (
-            not given and found.labels and not _naming.part_of(*found.labels.path.parts)
-        )
+        for_all = file and not _naming.part_of(*file.path.parts)
         others = [
             inside(f.path) for f in found.others if for_all and is_picture(f.path)
         ]
         y = labels.for_pictures(paths, others)
         if y is None and given:
             raise ValueError(
-                f"{given.source} names none of the files in {found.source}."
+                f"{labels.source} names none of the files in {found.source}."
             )
         return folder_labels(found.pictures) if y is None else y
     # Beside folders of classes, a file without file names lists the classes.
@@ -165,10 +162,11 @@ def picture_labels(
     return labels.in_order(found.source, len(paths))
 
 
-def _read_pictures(found: Found, given: Labels | None) -> Dataset:
+def _read_pictures(found: Found, request: Request) -> Dataset:
+    given = None if request.labels is None else load_labels(request.labels)
     # Labels in order may be those of the pages of a single file.
     by_page = given is not None and given.keys is None and len(found.pictures) == 1
-    y = None if by_page else picture_labels(found, given)
+    y = None if by_page else picture_labels(found, request)
     rows, files, names = normalised(found.pictures)
     if by_page and given is not None:
         y = given.in_order(found.source, len(rows))
@@ -177,21 +175,38 @@ def _read_pictures(found: Found, given: Labels | None) -> Dataset:
     return Dataset(found.source, rows, y, pd.Series(names, name="file"))
 
 
-def _read_file(
-    file: File, subset: Subset, label_column: LabelColumn, labelled_elsewhere: bool
-) -> Dataset:
-    contents = form_of(file).read(file, subset, sniff)
+def _read_files(found: Found, request: Request) -> Dataset:
+    if request.label_pattern is not None:
+        raise ValueError(
+            f"label_pattern reads the names of pictures, but {found.source} is no "
+            "picture. Leave it out."
+        )
+    labels = request.labels
+    elsewhere = labels is not None or bool(found.labels)
+    shards = [_read_file(file, request, elsewhere) for file in found.data]
+    data = shards[0] if len(shards) == 1 else _joined(found.source, shards)
+    if labels is None and data.y is None and request.needs_labels:
+        labels = found.labels_file()
+    if labels is None:
+        return data
+    given = load_labels(labels, found.subset)
+    X = images_first(data.X, None if given.y is None else len(given.y))
+    return replace(data, X=X, y=given.for_rows(data.source, data.ids, len(X)))
+
+
+def _read_file(file: File, request: Request, labelled_elsewhere: bool) -> Dataset:
+    contents = form_of(file).read(file, request)
     if isinstance(contents, np.ndarray):
         if contents.ndim == 1 or contents.shape[1:] == (1,):
             raise ValueError(f"{file} holds labels. Pass the images file beside it.")
         if contents.ndim != 2 or contents.dtype.kind not in "biuf" or not contents.size:
             return Dataset(file.name, contents)
-        if contents.shape[0] == contents.shape[1] < 64 and label_column is None:
+        if contents.shape[0] == contents.shape[1] < 64 and request.label_column is None:
             # One image, as rows this short would not be images.
             return Dataset(file.name, contents[None])
         contents = Table(file, None, contents)
     if isinstance(contents, Table):
-        return read_columns(contents, label_column, labelled_elsewhere)
+        return read_columns(contents, request, labelled_elsewhere)
     return contents
 
 
@@ -209,17 +224,15 @@ def _joined(source: str, shards: list[Dataset]) -> Dataset:
     )
 
 
-def _transposed(data: Dataset) -> np.ndarray:
-    X = data.X
+def transposed_images(source: str, X: np.ndarray) -> np.ndarray:
+    """Swap the rows and columns of each image."""
     if X.ndim == 2:
-        if not is_square(X.shape[1]):
-            raise ValueError(
-                f"The images of {data.source} are not square to transpose."
-            )
-        X = X.reshape(len(X), math.isqrt(X.shape[1]), -1)
-    elif X.ndim == 4 and X.shape[1] == 1:
-        X = X[:, 0]
-    return X.swapaxes(1, 2) if X.ndim > 2 else X
+        if not (side := square_side(X.shape[1])):
+            raise ValueError(f"The images of {source} are not square to transpose.")
+        X = X.reshape(len(X), side, side)
+    if X.ndim < 3:
+        return X
+    return X.mT if is_channels_first(X.shape) else X.swapaxes(1, 2)
 
 
 def _tidy_pixels(source: str, X: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -157,10 +157,14 @@ def list_archive(archive: File) -> Iterator[list[File]]:
             else:
                 tar = stack.enter_context(tarfile.open(fileobj=stream, mode="r:"))
                 members = [
-                    (member.name, member.size, partial(tar.extractfile, member))
+                    (member.name, member.size, partial(_open_member, tar, member))
                     for member in tar
-                    if member.isfile() or member.islnk()
+                    if member.isfile() or member.islnk() or member.issym()
                 ]
+                # tarfile takes a missing or damaged header for the end.
+                stream.seek(tar.offset)
+                if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                    raise tarfile.ReadError("it lacks the mark that ends an archive")
         files = []
         for name, size, opener in members:
             path = PurePosixPath(name.replace("\\", "/"))
@@ -169,6 +173,13 @@ def list_archive(archive: File) -> Iterator[list[File]]:
                     File(f"{archive}/{path}", path, archive.on_disk, size, opener)
                 )
         yield sorted(files, key=lambda file: file.path)
+
+
+def _open_member(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
+    with suppress(KeyError):
+        if stream := tar.extractfile(member):
+            return stream
+    raise tarfile.ReadError(f"it links to {member.linkname}, which is no file in it")
 
 
 def _is_hidden(name: str) -> bool:

@@ -4,12 +4,19 @@ import csv
 import io
 import itertools
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import numpy as np
 
-from skdigits.datasets._dialect import FEWEST_PIXELS, Dialect, Line, split
+from skdigits.datasets._dialect import (
+    FEWEST_PIXELS,
+    Dialect,
+    Line,
+    sniff,
+    sniff_labels,
+    split,
+)
 from skdigits.datasets._header import Header
 from skdigits.datasets._table import Table, bad_cell, describe_column, to_numbers
 
@@ -18,11 +25,9 @@ MAX_LINE = 2**23
 
 _CELLS_PER_BLOCK = 2**20
 
-Sniffer = Callable[[object, list[Line]], Dialect]
 
-
-def text_lines(source: object, stream: IO[bytes]) -> Iterator[str]:
-    """Yield a file's lines."""
+def text_lines(source: object, stream: IO[bytes]) -> Iterator[Line]:
+    """Yield a file's lines, with their numbers."""
     # Stray bytes do no harm in a title. In a cell, they are reported later.
     reader = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
     for number, text in enumerate(iter(lambda: reader.readline(MAX_LINE), ""), 1):
@@ -36,21 +41,21 @@ def text_lines(source: object, stream: IO[bytes]) -> Iterator[str]:
                 f"{source}, row {number}: longer than the limit of {MAX_LINE:,} "
                 "characters."
             )
-        yield text
+        yield number, text
 
 
-def parse_table(source: object, text: Iterator[str], sniff: Sniffer) -> Table:
+def parse_table(source: object, text: Iterable[Line], of_labels: bool) -> Table:
     """Parse lines of text, passing over those that hold nothing."""
     lines = (
         (number, line.rstrip("\n"))
-        for number, line in enumerate(text, 1)
+        for number, line in text
         if line.strip(' \t\n,;|"\xa0')
     )
     head = list(itertools.islice(lines, 30))
     if not head:
         raise ValueError(f"{source} is empty.")
     try:
-        dialect = sniff(source, head)
+        dialect = (sniff_labels if of_labels else sniff)(source, head)
         head = head[dialect.n_skipped :]
         return _Parser(source, dialect, head[0][1]).read(itertools.chain(head, lines))
     except csv.Error as error:

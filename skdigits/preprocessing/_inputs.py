@@ -9,17 +9,18 @@ from typing import Any, TypeVar
 import numpy as np
 from PIL import Image
 
-from skdigits._images import likeness, square_side
-from skdigits.preprocessing._loading import Picture, load_picture
+from skdigits._images import is_square, square_side
+from skdigits.preprocessing._loading import Page, Picture, load_picture, undecoded
 from skdigits.scratch._team import team_of
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_SINGLE = str | os.PathLike | Image.Image | Picture
+_SINGLE = str | os.PathLike | Image.Image | Picture | Page
 _AT_ONCE = 32
 # Shorter rows would be images of less than 8 by 8 pixels.
 _SHORTEST_ROW = 64
+_MOST_OBLONG = 4
 
 
 def on_all_cores(
@@ -62,30 +63,16 @@ def _as_list(X: Any) -> Iterable[Any]:
             raise ValueError(
                 f"X has shape {X.shape}, like one colour picture. Put it in a list."
             )
-    return X
+    return undecoded(X)
 
 
 def _is_one_picture(X: np.ndarray) -> bool:
-    """Tell one picture, where each row is like the next, from flat rows of several."""
+    """Tell one picture from the flat rows of several, by the shape alone."""
     height, width = X.shape
-    if X.dtype.kind not in "biuf" or min(X.shape) < 4:
-        return False
-    if width < _SHORTEST_ROW:
-        return height <= 4 * width
-    side = square_side(width)
-    if height < 12 and side:
-        return False
-    sample = X[:4096, :: 1 + width // 1024].astype(np.float32)
-    if not np.ptp(sample):
-        return not side or width / 2 <= height <= 2 * width
-    sample -= sample.mean(axis=0)
-    like_next = (sample[1:] * sample[:-1]).sum() / ((sample**2).sum() or 1)
-    if side and like_next < 0.9:
-        # In a flat row, a pixel is like the one below it, which is a side further on.
-        like = likeness(X)
-        if like[side] > max(like[side // 2], like[side + side // 2]) + 0.2:
-            return False
-    return bool(like_next > 0.4 or (height == width and side))
+    # A row is a square image, and perhaps a label that should have been dropped.
+    is_row = width >= _SHORTEST_ROW and (is_square(width) or is_square(width - 1))
+    is_oblong = max(height, width) > _MOST_OBLONG * min(height, width)
+    return X.dtype.kind in "biuf" and not (is_row or is_oblong or min(X.shape) < 4)
 
 
 def _unflatten(picture: Any, name: str) -> Any:
@@ -94,6 +81,7 @@ def _unflatten(picture: Any, name: str) -> Any:
     if not (side := square_side(len(picture))):
         raise ValueError(
             f"{name} is a row of {len(picture)} values, which is not a square image. "
-            "If X is a single picture, put it in a list."
+            "If one column is the label, drop it. If X is a single picture, put it in "
+            "a list."
         )
     return np.reshape(picture, (side, side))

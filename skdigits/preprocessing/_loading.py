@@ -1,19 +1,18 @@
 """Decoding a picture into a small, upright array without transparency."""
 
-import itertools
+import io
 import math
 import os
 import threading
 import warnings
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import PurePath
-from typing import IO, Any
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL import Image, ImageOps, ImageSequence
 
 from skdigits._images import is_channels_first, white_above
 
@@ -23,7 +22,7 @@ MAX_PIXELS = 128_000_000
 DIGIT_AREA, PAGE_AREA = 150_000, 1_200_000
 
 # Formats that are decoded without starting another program.
-_FORMATS = "JPEG PNG BMP GIF TIFF WEBP PPM AVIF JPEG2000 PCX QOI TGA"
+_FORMATS = "JPEG PNG BMP DIB GIF TIFF WEBP PPM AVIF JPEG2000 PCX QOI TGA"
 _SUFFIXES = (
     ".jpg .jpeg .jpe .jfif .mpo .png .apng .bmp .dib .gif .tif .tiff .webp .pnm .pbm "
     ".pgm .ppm .pfm .avif .heic .heif .hif .jp2 .j2k .pcx .qoi .tga .pdf"
@@ -35,6 +34,7 @@ _UNREAD = {
     ".psd": "a Photoshop file",
     **dict.fromkeys((".dng", ".cr2", ".cr3", ".nef", ".arw"), "a camera's raw file"),
 }
+_PDF = b"%PDF-"
 # The TIFF tag whose lowest bit marks a thumbnail.
 _SUBFILE_TYPE = 254
 # Neither PDFium nor the filters of warnings may be used by two threads at once.
@@ -71,23 +71,22 @@ def load_picture(picture: Any, name: str, area: int) -> Picture:
     """Load a path, a Pillow image or an array."""
     if isinstance(picture, Picture):
         return picture
+    if isinstance(picture, Page):
+        return picture.load(area)
     if isinstance(picture, Image.Image):
         return _from_image(picture, name, area)
     if not isinstance(picture, str | os.PathLike):
         return _from_array(np.asarray(picture), name, area)
-    with open(picture, "rb") as stream:
-        pages = load_pages(stream, name, area)
-        first, *more = itertools.islice(pages, 2)
-        pages.close()
+    first, *more = pages_in(Path(picture).read_bytes(), name)
     if more:
         raise ValueError(
             f"{name} has several pages, where one picture is expected. Pass "
             "skdigits.preprocessing.read_pages(path), which lists them."
         )
-    return first
+    return first.load(area)
 
 
-def read_pages(path: str | os.PathLike[str]) -> list[Image.Image]:
+def read_pages(path: str | os.PathLike[str]) -> Sequence[Image.Image]:
     """Return each page of a PDF or a TIFF, or the one picture of any other file.
 
     Parameters
@@ -97,55 +96,96 @@ def read_pages(path: str | os.PathLike[str]) -> list[Image.Image]:
 
     Returns
     -------
-    list of PIL.Image.Image
-        Upright, and shrunk to a few megapixels if they were larger.
+    sequence of PIL.Image.Image
+        Upright, and shrunk to a few megapixels if they were larger. A page is decoded
+        when it is asked for, so that a long file takes little memory.
     """
-    with open(path, "rb") as stream:
-        pages = load_pages(stream, os.fspath(path), PAGE_AREA)
-        return [
-            Image.fromarray(np.rint(255 * p.colours()).astype(np.uint8)) for p in pages
-        ]
+    return _Pages(pages_in(Path(path).read_bytes(), os.fspath(path)))
 
 
-def load_pages(stream: IO[bytes], name: str, area: int) -> Generator[Picture]:
-    """Yield each page of a file. Only a PDF or a TIFF has several."""
-    if stream.read(5) == b"%PDF-":
-        yield from _pdf_pages(stream, name, area)
-        return
-    with open_picture(stream, name) as image:
-        if not isinstance(image, TiffImageFile) or image.n_frames == 1:
+class Page(NamedTuple):
+    """A picture that is yet to be decoded: a frame or page of a file's bytes."""
+
+    name: str
+    content: bytes
+    number: int = 0
+
+    def load(self, area: int) -> Picture:
+        """Decode the page, shrunk towards ``area``."""
+        if self.content.startswith(_PDF):
+            with _open_pdf(self.content, self.name) as document:
+                page = document[self.number]
+                # Whatever size the page claims, it is drawn with this many pixels.
+                zoom = math.sqrt(3 * PAGE_AREA / math.prod(page.get_size()))
+                with closing(page.render(zoom)) as bitmap:
+                    image = bitmap.to_pil().copy()
+            return _from_image(image, self.name, area)
+        with open_picture(io.BytesIO(self.content), self.name) as image:
+            if self.number:
+                image.seek(self.number)
             # A JPEG can be decoded at an eighth of its size, in far less time.
             longest, shrink = max(image.size), _factor(image.size, area)
             image.draft(
                 None, (max(1, image.width // shrink), max(1, image.height // shrink))
             )
             planes = _from_image(image, "it", area).planes
-            yield Picture(name, planes, longest / max(planes.shape[1:]))
-            return
-        for number in range(image.n_frames):
-            image.seek(number)
-            if not (number and image.tag_v2.get(_SUBFILE_TYPE, 0) & 1):
-                yield replace(
-                    _from_image(image, "it", area), name=f"{name} page {number + 1}"
-                )
+        return Picture(self.name, planes, longest / max(planes.shape[1:]))
 
 
-def _pdf_pages(stream: IO[bytes], name: str, area: int) -> Iterator[Picture]:
+def pages_in(content: bytes, name: str) -> list[Page]:
+    """List a file's pages. Only a PDF or a TIFF has several."""
+    numbers: Sequence[int] = [0]
+    if content.startswith(_PDF):
+        with _open_pdf(content, name) as document:
+            numbers = range(len(document))
+    elif content.startswith((b"II", b"MM")):
+        with open_picture(io.BytesIO(content), name) as image:
+            numbers = [
+                number
+                for number, frame in enumerate(ImageSequence.Iterator(image))
+                if not (number and frame.getexif().get(_SUBFILE_TYPE, 0) & 1)
+            ]
+    if len(numbers) == 1:
+        return [Page(name, content)]
+    return [Page(f"{name} page {number + 1}", content, number) for number in numbers]
+
+
+class _Pages(Sequence[Image.Image]):
+    def __init__(self, pages: list[Page]) -> None:
+        self.pages = pages
+
+    def __len__(self) -> int:
+        return len(self.pages)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Pages(self.pages[index])
+        colours = self.pages[index].load(PAGE_AREA).colours()
+        return Image.fromarray(np.rint(255 * colours).astype(np.uint8))
+
+    def __add__(self, other: Sequence[Any]) -> Sequence[Any]:
+        if isinstance(other, _Pages):
+            return _Pages(self.pages + other.pages)
+        return [*self, *other]
+
+    def __radd__(self, other: Sequence[Any]) -> Sequence[Any]:
+        return [*other, *self]
+
+
+def undecoded(pictures: Any) -> Any:
+    """Return what :func:`read_pages` gave as its pages, and anything else as it is."""
+    return pictures.pages if isinstance(pictures, _Pages) else pictures
+
+
+@contextmanager
+def _open_pdf(content: bytes, name: str) -> Iterator[Any]:
+    """Open a PDF with its form's fields filled in. Closing it closes its pages."""
     import pypdfium2
 
     try:
-        with _lock:
-            document = pypdfium2.PdfDocument(stream)
-            count = len(document)
-        for number in range(count):
-            with _lock:
-                page = document[number]
-                # Whatever size the page claims, it is drawn with this many pixels.
-                zoom = math.sqrt(3 * PAGE_AREA / math.prod(page.get_size()))
-                image = page.render(zoom).to_pil().copy()
-                page.close()
-            own = f"{name} page {number + 1}" if count > 1 else name
-            yield _from_image(image, own, area)
+        with _lock, closing(pypdfium2.PdfDocument(content)) as document:
+            document.init_forms()
+            yield document
     except pypdfium2.PdfiumError as error:
         raise ValueError(f"{name} cannot be read: {error}") from error
 

@@ -57,8 +57,9 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
         ----------
         X : sequence of paths, Pillow images or arrays
             Pictures of any sizes. An array is ``(h, w)``, ``(h, w, channels)``, or
-            the flat row of a square picture. A lone 2-D array whose rows continue each
-            other is one picture.
+            the flat row of a square picture. If ``X`` itself is a 2-D array, it is
+            such rows where its width is a square number of 64 or more. Put a single
+            picture in a list.
 
         Returns
         -------

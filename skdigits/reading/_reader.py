@@ -23,6 +23,7 @@ from skdigits.scratch.network import Network
 _RULES = {
     "epochs": _rules.COUNT,
     "learning_rate": _rules.POSITIVE | _rules.one_of("auto"),
+    "digits_only": _rules.BOOLEAN,
     "warm_start": _rules.BOOLEAN,
 }
 # "auto" is this rate from this many lines on. Fewer get gentler steps, and forget less.
@@ -45,6 +46,9 @@ class NumberReader(BaseEstimator):
         Passes over the pictures in ``fit``.
     learning_rate : float or "auto", default="auto"
         Muon's step size, at its peak. "auto" is 0.01, and less for under 1,000 lines.
+    digits_only : bool, default=False
+        Make ``score`` pass over points, commas, dashes and spaces, for labels that
+        leave them out.
     warm_start : bool, default=False
         Make ``fit`` continue from the present weights, and not from the shipped ones.
     random_state : int, RandomState or Generator, default=None
@@ -76,6 +80,7 @@ class NumberReader(BaseEstimator):
 
     epochs: int = 40
     learning_rate: float | str = "auto"
+    digits_only: bool = False
     warm_start: bool = False
     random_state: Any = None
     verbose: bool = False
@@ -163,8 +168,7 @@ class NumberReader(BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of pictures that are read right as a whole.
 
-        Point and comma count alike. If no label has a point, comma, dash or space, only
-        the digits are compared.
+        Every mark counts, unless ``digits_only`` is set. Point and comma count alike.
 
         Parameters
         ----------
@@ -179,7 +183,7 @@ class NumberReader(BaseEstimator):
         -------
         float
         """
-        right = are_right(as_texts(y), self.predict(X))
+        right = are_right(as_texts(y), self.predict(X), self.digits_only)
         return float(np.average(right, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:

@@ -25,16 +25,14 @@ def as_texts(y: Any) -> list[str]:
     return texts
 
 
-def are_right(true: list[str], read: Any) -> np.ndarray:
-    """Mark the readings that match. Labels without any mark ask for the digits alone.
+def are_right(true: list[str], read: Any, digits_only: bool = False) -> np.ndarray:
+    """Mark the readings that match. Point and comma count alike.
 
-    >>> are_right(["1,5", "15"], ["1.5", "1.5"]), are_right(["1500"], ["1.500 -"])
+    >>> are_right(["1,5", "15"], ["1.5", "1.5"]), are_right(["15"], ["1.5 -"], True)
     (array([ True, False]), array([ True]))
     """
-    is_marked = any(re.search(r"[.,\- ]", text) for text in true)
-    ignored = r" ?-(?=\n|$)" if is_marked else r"[.,\- ]"
 
     def plain(text: str) -> str:
-        return re.sub(ignored, "", text).replace(",", ".")
+        return re.sub(r"[.,\- ]", "", text) if digits_only else text.replace(",", ".")
 
     return np.array([plain(a) == plain(b) for a, b in zip(true, read, strict=True)])

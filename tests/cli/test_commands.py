@@ -33,11 +33,14 @@ def test_compare_needs_no_arguments_and_prints_no_chatter():
 
 
 def test_compare_with_a_test_set_and_a_report(run):
-    pd.read_csv("train.csv")[:90].to_csv("other.csv", index=False)
+    table = pd.read_csv("train.csv")
+    table[:90].to_csv("other.csv", index=False)
+    table[80:].to_csv("train.csv", index=False)
     status, out, _ = run(
         "compare train.csv --models logistic,scratch --test other.csv --report r.html"
     )
     assert (status, "test vs best" in out) == (0, True)
+    assert "10 test images are training images, and are left out" in out
     assert Path("r.html").read_text().count('src="data:image/png') == 2
 
 
@@ -139,6 +142,17 @@ def test_other_form_of_data_is_named(run, digits, name, change, cause):
         ("evaluate train.csv --model test.csv", "not a skdigits model"),
         ("predict test.csv --model train.csv --out train.csv", "one of the inputs"),
         ("predict", "required"),
+        ("predict test.csv --out x.xlsx", "no .xlsx file. Name it x.csv"),
+        ("predict test.csv --out x.csv.gz", "no .gz file"),
+        ("train train.csv --out m.onnx", "Name it m.skdigits"),
+        ("compare --report r.pdf", "Name it r.html"),
+        ("predict test.csv --out train.csv", "it holds images"),
+        ("predict test.csv --model a --model b", "--model is given twice"),
+        ("compare --model scratch --model logistic", "given twice"),
+        ("train train.csv --out m --set epochs=1 --set epochs=2", "epochs twice"),
+        ("tune train.csv --out m --model cnn --set epochs=1 --param epochs=2", "both"),
+        ("compare --test-labels train.csv", "needs --test"),
+        ("train *.csv --out m", "fits 2 paths"),
     ],
 )
 def test_errors_are_one_line_and_touch_no_file(run, line, cause):

@@ -1,5 +1,6 @@
 """No command loses, leaks or scrambles its data."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -99,3 +100,74 @@ def test_evaluate_notices_labels_that_count_from_one(run, model, digits):
 def test_heic_photo_is_read(run, real_data):
     shutil.copy(real_data / "forms" / "three.heic", "IMG_1.HEIC")
     assert run("predict IMG_1.HEIC")[1].startswith("IMG_1.HEIC: 3 (")
+
+
+@pytest.fixture
+def photos(run, write):
+    Path("p").mkdir()
+    for name in ("3_017.png", "7_018.png"):
+        write(int(name[0])).save(f"p/{name}")
+
+
+@pytest.mark.parametrize("inputs", ["p", "p/3_017.png p/7_018.png"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        "file,label\n3_017.png,3\n7_018.png,7\n",
+        "Scans\n\nBild;Wer;Ziffer\n3_017.png;al;3\n7_018.png;bo;7\n",
+        "id,digit\n3_017,3\n7_018,7\n",
+        "3\n7\n",
+    ],
+)
+def test_a_table_of_labels_is_kept_whatever_its_name(run, photos, inputs, table):
+    Path("p/answers.csv").write_text(table)
+    assert "Will not overwrite" in run(f"predict {inputs} --out p/answers.csv")[2]
+    assert Path("p/answers.csv").read_text() == table
+
+
+def test_earlier_results_of_each_kind_are_replaced(run, photos):
+    for line in 2 * [
+        "predict p --out p/answers.csv",
+        "train train.csv --model logistic --out labels.skdigits",
+        "evaluate train.csv --model labels.skdigits --report r",
+        "export labels.skdigits --out graph",
+    ]:
+        assert run(line)[0] == 0
+    assert "other than a skdigits model" in run("train train.csv --out graph")[2]
+
+
+def test_the_suggested_label_pattern_works(run, photos):
+    pattern = re.search(r'--label-pattern "(.*)"', run("evaluate p")[2])[1]
+    assert "100.00% of 2 images" in run(f"evaluate p --label-pattern {pattern}")[1]
+
+
+def test_wildcards_are_expanded(run, photos):
+    assert run("predict p/*.png")[1] == run("predict p")[1] != ""
+
+
+def test_a_name_that_the_console_cannot_spell_costs_no_result(photos, python):
+    Path("p/3_017.png").rename("p/三.png")
+    code = "from skdigits.cli import main; main(['predict', 'p'])"
+    assert python(code, PYTHONIOENCODING="cp1252").endswith("%)")
+
+
+def test_evaluate_notices_that_ten_means_zero(run, model, digits):
+    np.savez("a.npz", x=digits[0], y=np.where(digits[1], digits[1], 10))
+    out = run("evaluate a.npz --model m")[1]
+    assert re.search(f"If 10 means 0.*score {model.score(*digits):.0%}", out)
+
+
+@pytest.mark.parametrize("name", ["scratch_cnn_fast", "scratch", "logistic"])
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (0, 3, 1, 2)])
+def test_the_stored_shape_is_used(run, digits, name, axes):
+    images = np.pad(digits[0].reshape(-1, 8, 8, 1), [(0, 0), (0, 0), (1, 1), (1, 1)])
+    np.savez("a.npz", x=images.transpose(axes), y=digits[1])
+    assert run(f"train a.npz --model {name} --out m")[0] == 0
+    out = run("evaluate a.npz --model m --report r.html")[1]
+    assert float(out.split()[3][:-1]) > 90
+    assert run(f"compare a.npz --models {name} --cv 2")[0] == 0
+
+
+def test_a_filled_form_shows_its_fields(run, real_data):
+    shutil.copy(real_data / "forms" / "filled_form.pdf", "form.pdf")
+    assert run("predict form.pdf")[1].startswith("form.pdf: 4071 (")

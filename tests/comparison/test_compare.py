@@ -249,3 +249,38 @@ def test_halving_needs_no_seed_and_keeps_its_small_rounds_short():
     assert search.best_estimator_[-1].epochs == 6
     assert search.best_params_ == {"classifier__hidden_layer_sizes": 32}
     assert search.estimator[-1].epochs == "auto"
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) % 7])
+def test_copies_of_an_image_never_test_each_other(digits, groups):
+    X, y = (np.concatenate([part[:200]] * 3) for part in digits)
+    tree = {"tree": DecisionTreeClassifier(random_state=0)}
+    result = compare_models(tree, X, y, cv=3, groups=groups)
+    assert result.table["mean"]["tree"] < 0.85
+    assert "400 of the images are copies" in repr(result)
+    leaky = compare_models(tree, X, y, cv=KFold(3))
+    assert leaky.table["mean"]["tree"] == 1
+    assert "test on copies" in repr(leaky)
+
+
+def test_copies_add_no_evidence(digits):
+    X, y = digits
+    models = {"bayes": GaussianNB(), "nearest": KNeighborsClassifier(1)}
+    once = compare_models(models, X, y).table
+    thrice = compare_models(models, np.tile(X, (3, 1)), np.tile(y, 3)).table
+    columns = ["mean", "low", "high", "p_value"]
+    assert_allclose(once[columns], thrice[columns], rtol=0.01)
+
+
+def test_searches_keep_copies_together(digits):
+    X, y = (np.concatenate([part[:100]] * 3) for part in digits)
+    assert make_search("logistic", space={"C": [99]}).fit(X, y).best_score_ < 0.95
+
+
+def test_training_images_are_left_out_of_the_test_score(digits):
+    X, y = digits
+    tree = {"tree": DecisionTreeClassifier(random_state=0)}
+    test = {"X_test": X[:100].astype(np.uint8), "y_test": y[:100]}
+    result = compare_models(tree, X[50:], y[50:], cv=2, **test)
+    right = result.test_predictions["tree"] == y[:100]
+    assert result.table["test_score"]["tree"] == right[:50].mean() < right.mean()

@@ -211,3 +211,54 @@ def test_list_of_class_names_does_not_overrule_the_folders(lay_out):
     folder = lay_out("3/a.png 7/a.png")
     (folder / "labels.txt").write_text("seven\nthree\n")
     assert read_digits(folder)[1].tolist() == [3, 7]
+
+
+@pytest.mark.parametrize("above", ["", "train/"])
+def test_classes_that_sound_like_parts_are_classes(lay_out, packed, above):
+    classes = ["character_35_tra", "dev", "ka", "te", "va"]
+    path = packed(lay_out(" ".join(f"{above}{name}/a.png" for name in classes)))
+    assert read_digits(path)[1].tolist() == classes
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("car/a.png plane/a.png train/a.png", "could be a part of the data set, or a"),
+        ("a.csv more/b.csv", "several data files"),
+        ("a.csv more/a.csv", "several data files"),
+        ("part.0.csv part.2.csv", "2 of the 3 files"),
+    ],
+)
+def test_nothing_is_dropped_to_settle_a_doubt(lay_out, packed, names, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_digits(packed(lay_out(names)))
+
+
+def test_a_copy_of_a_file_is_no_rival(lay_out):
+    folder = lay_out("a.csv")
+    shutil.make_archive(folder.parent / "a.csv", "zip", folder)
+    shutil.move(folder.parent / "a.csv.zip", folder)
+    assert len(read_digits(folder)[0]) == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "left_out"),
+    [
+        ("train.csv extra.csv", "extra.csv"),
+        ("a.csv logo.png", "logo.png"),
+        ("train/3/a.png extra/3/b.png", "extra/3"),
+        ("3/a.png 7/a.png more.csv", "more.csv"),
+    ],
+)
+def test_what_is_left_out_is_named(lay_out, names, left_out):
+    with pytest.warns(UserWarning, match=f"left out {left_out}"):
+        read_digits(lay_out(names))
+
+
+def test_labels_in_file_names(lay_out):
+    folder = lay_out("3_017.png 7_3.png")
+    assert read_digits(folder, label_pattern=r"^(\d)_")[1].tolist() == [3, 7]
+    assert read_digits(folder, label_pattern=r"\d+(?=\.)")[1].tolist() == [17, 3]
+    for pattern, cause in ((r"^(3)", r"name of .*7_3.png"), ("(", "no regular")):
+        with pytest.raises(ValueError, match=cause):
+            read_digits(folder, label_pattern=pattern)

@@ -4,14 +4,17 @@ import json
 import lzma
 import pickle
 import shutil
+import tarfile
 import zipfile
 from xml.sax.saxutils import escape
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from pyarrow import parquet
 from scipy import sparse
 from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file, load_digits
@@ -52,13 +55,18 @@ def write_workbook(path, **sheets):
 
     with zipfile.ZipFile(path, "w") as book:
         for name, rows in sheets.items():
-            body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            numbered = rows.items() if isinstance(rows, dict) else enumerate(rows, 1)
+            body = "".join(
+                f'<row r="{number}">{"".join(map(cell, row))}</row>'
+                for number, row in numbered
+            )
             sheet = (
                 f'<worksheet xmlns="{main}"><sheetData>{body}</sheetData></worksheet>'
             )
             book.writestr(f"xl/worksheets/{name}.xml", sheet)
         listed = "".join(
-            f'<sheet name="{name}" sheetId="{i + 1}" r:id="r{i}"/>'
+            f'<sheet name="{name}" sheetId="{i + 1}" r:id="r{i}" '
+            f'state="{"hidden" if name == "hidden" else "visible"}"/>'
             for i, name in enumerate(sheets)
         )
         book.writestr(
@@ -250,3 +258,110 @@ def test_published_files(real_data):
         )
         spelt = labels if labels is None else " ".join(map(str, labels))
         assert spelt == expected["labels"]
+
+
+def write_hugging_face(path, indices, names):
+    table = pa.table({"image": [{"bytes": png(i)} for i in IMAGES], "label": indices})
+    features = {"label": {"_type": "ClassLabel", "names": names}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    parquet.write_table(table.replace_schema_metadata(metadata), path)
+
+
+@pytest.mark.parametrize("names", [list(range(1, 11)), list("jihgfedcba")])
+def test_class_labels_are_their_names(tmp_path, names):
+    path, spelt = tmp_path / "a.parquet", list(map(str, names))
+    write_hugging_face(path, Y, spelt)
+    assert_digits(read_digits(path), X, np.array(names)[Y])
+    write_hugging_face(path, [-1] * 40, spelt)
+    assert read_digits(path)[1] is None
+    write_hugging_face(path, [0, 1, -1, 2] * 10, spelt)
+    with pytest.raises(ValueError, match=r"row 3.*expected a label"):
+        read_digits(path)
+    assert read_digits(path, label_column=False)[1] is None
+
+
+def test_parquet_with_an_index_of_two_levels(tmp_path):
+    index = pd.MultiIndex.from_product(
+        [["al", "bo"], range(20)], names=["writer", "no"]
+    )
+    FRAME.set_axis(index).to_parquet(tmp_path / "a.parquet")
+    assert_digits(read_digits(tmp_path / "a.parquet"))
+
+
+def test_shards_are_joined_in_the_order_of_their_numbers(tmp_path):
+    for i in range(20):
+        FRAME[2 * i :][:2].to_parquet(tmp_path / f"part.{i}.parquet")
+    assert_digits(read_digits(tmp_path))
+
+
+@pytest.mark.parametrize("cell", ["0,", ","])
+def test_arff_row_with_a_spare_cell_is_named(tmp_path, cell):
+    names = "".join(f"@attribute {name} real\n" for name in FRAME)
+    first, *rows = FRAME.to_csv(index=False, header=False).splitlines(keepends=True)
+    text = f"@relation d\n{names}@data\n{first}{cell}{''.join(rows)}"
+    (tmp_path / "a.arff").write_text(text)
+    with pytest.raises(ValueError, match="row 69 has 66 cells"):
+        read_digits(tmp_path / "a.arff")
+
+
+@pytest.mark.parametrize("kept", [0, 100, 600])
+def test_plain_tar_that_is_cut_short_is_named(tmp_path, kept):
+    with tarfile.open(path := tmp_path / "a.tar", "w") as archive:
+        for i in range(3):
+            end, member = archive.offset, tarfile.TarInfo(f"{i}/a.png")
+            member.size = len(content := png(np.kron(IMAGES[i], np.eye(9, dtype="B"))))
+            archive.addfile(member, io.BytesIO(content))
+    path.write_bytes(path.read_bytes()[: end + kept])
+    with pytest.raises(ValueError, match="truncated"):
+        read_digits(path)
+
+
+def test_libsvm_that_is_cut_short_is_named(tmp_path):
+    dump_svmlight_file(X * 1.0, Y, str(path := tmp_path / "a.svm"))
+    path.write_bytes(path.read_bytes().rpartition(b" ")[0])
+    with pytest.raises(ValueError, match="truncated: it ends within row 40"):
+        read_digits(path)
+
+
+@pytest.mark.parametrize("blocks", [(3, 2), (2, 3), (4, 1)])
+def test_libsvm_of_oblong_images_is_refused(tmp_path, blocks):
+    rows = np.kron(IMAGES, np.ones(blocks)).reshape(40, -1)
+    dump_svmlight_file(rows, Y, str(tmp_path / "a.svm"))
+    with pytest.raises(ValueError, match="no square image"):
+        read_digits(tmp_path / "a.svm")
+
+
+def test_matlab_arrays_of_other_names_can_be_chosen(tmp_path):
+    arrays = {"training": X.T, "trainingd": Y, "testdata": X[:9].T, "testdatad": Y[:9]}
+    savemat(path := tmp_path / "a.mat", arrays)
+    with pytest.raises(ValueError, match=r"testdata \(64, 9\).*='trainingd'"):
+        read_digits(path)
+    assert_digits(read_digits(path, label_column="trainingd"))
+    assert_digits(
+        read_digits(path, subset="test", label_column="testdatad"), X[:9], Y[:9]
+    )
+    savemat(path, {"X": X, "ids": np.arange(40)})
+    assert read_digits(path)[1] is None
+
+
+def test_matlab_4(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": X * 1.0, "y": Y}, format="4")
+    assert_digits(read_digits(tmp_path / "a.mat"))
+
+
+def test_hidden_sheet_is_named_and_no_rival(tmp_path):
+    rows = [list(FRAME), *FRAME.to_numpy().tolist()]
+    write_workbook(tmp_path / "a.xlsx", hidden=rows[:9], digits=rows)
+    with pytest.warns(UserWarning, match="left out hidden"):
+        assert_digits(read_digits(tmp_path / "a.xlsx"))
+
+
+def test_a_stray_cell_far_below_a_table_takes_no_memory(tmp_path):
+    # As a whole grid, this sheet would have more cells than the limit.
+    wide = pd.DataFrame(X.repeat(4, axis=1)).add_prefix("p").assign(label=Y)
+    rows = dict(enumerate([list(wide), *wide.to_numpy().tolist()], 2))
+    write_workbook(path := tmp_path / "a.xlsx", a=rows | {1_000_000: [" "]})
+    assert_digits(read_digits(path), X.repeat(4, axis=1))
+    write_workbook(path, a=rows | {1_000_000: ["x"]})
+    with pytest.raises(ValueError, match="row 1000000,"):
+        read_digits(path)

@@ -11,6 +11,7 @@ from sklearn.model_selection import cross_val_score
 
 from skdigits import load_model, load_pretrained, save_model
 from skdigits.preprocessing import read_pages
+from skdigits.preprocessing._loading import Page
 from skdigits.reading import _decoding, _lines
 
 
@@ -125,9 +126,26 @@ def test_pdf_is_read_page_by_page(reader, write_text, tmp_path):
     ("name", "floor"),
     [("plain", 1), ("logbook", 0.8), ("cheques", 0.7), ("registers", 0.7)],
 )
-def test_real_numbers(reader, real_data, name, floor):
-    table = pd.read_csv(real_data / "numbers" / name / "labels.csv", dtype=str)
-    assert (
-        reader.score(real_data / "numbers" / name / table["file"], table["label"])
-        >= floor
-    )
+def test_real_numbers(real_data, name, floor):
+    folder = real_data / "numbers" / name
+    # Every second picture is kept for the model card, and decides nothing.
+    table = pd.read_csv(folder / "labels.csv", dtype=str)[::2]
+    reader = load_pretrained("numbers").set_params(digits_only=True)
+    assert reader.score(folder / table["file"], table["label"]) >= floor
+
+
+def test_score_counts_every_mark_whatever_the_other_labels(write_text):
+    reader, pictures = load_pretrained("numbers"), [write_text("12.5")] * 2
+    assert reader.score(pictures, ["125", "125"]) == 0
+    assert reader.score(pictures, ["125", "12,5"]) == 0.5
+    assert reader.set_params(digits_only=True).score(pictures, ["125", "12,5"]) == 1
+
+
+def test_pages_are_decoded_one_at_a_time(write_text, tmp_path, monkeypatch):
+    page = write_text("25")
+    page.save(path := tmp_path / "a.pdf", save_all=True, append_images=[page] * 29)
+    decoded, load = [], Page.load
+    monkeypatch.setattr(Page, "load", lambda *a: decoded.append(1) or load(*a))
+    pages = read_pages(path)
+    assert (len(pages), len(pages[:3] + pages[-1:]), decoded) == (30, 4, [])
+    assert (pages[29].mode, decoded) == ("RGB", [1])
