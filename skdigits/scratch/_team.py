@@ -20,6 +20,9 @@ from threadpoolctl import ThreadpoolController
 
 from skdigits._memory import reuse_freed_memory
 
+# Beyond this many, threads mostly wait for the interpreter's lock.
+_MOST_THREADS = 2
+
 
 class Team:
     """Runs tasks on ``size`` threads, of which the caller's is one."""
@@ -130,7 +133,7 @@ def team_of(most: int) -> Iterator[Team]:
     """Yield a team of at most this size, within the limits that are set for BLAS."""
     reuse_freed_memory()
     with _blas.borrowed() as threads:
-        size = max(1, min(most, threads))
+        size = max(1, min(most, threads, _MOST_THREADS))
         if size == 1:
             yield Team(1)
         else:
