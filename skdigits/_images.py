@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from scipy import fft, sparse
+import scipy
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+#: Images as rows of pixels.
+Pixels: TypeAlias = "np.ndarray | csr_array"
 #: Height, width and channels.
 ImageShape = tuple[int, int, int]
 
@@ -67,12 +72,12 @@ def even_cuts(n_rows: int, n_parts: int, unit: int = 1) -> np.ndarray:
     return np.minimum(np.arange(n_parts + 1) * n_units // n_parts * unit, n_rows)
 
 
-def dense_rows(X: Any) -> np.ndarray:
+def dense_rows(X: Pixels) -> np.ndarray:
     """Return a few rows as an array, if they are sparse."""
-    return X.toarray() if sparse.issparse(X) else X
+    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
-def chunks(X: Any, size: int | None = None) -> Iterator[np.ndarray]:
+def chunks(X: Pixels, size: int | None = None) -> Iterator[np.ndarray]:
     """Yield the rows of ``X`` as arrays, a bounded number at a time."""
     size = size or rows_per_chunk(X.shape[1])
     for start in range(0, X.shape[0], size):
@@ -86,8 +91,8 @@ def likeness(X: np.ndarray) -> np.ndarray:
     """
     sample = X[:: math.ceil(X.size / 2**18)].astype(float)
     sample -= sample.mean(axis=1, keepdims=True)
-    power = (abs(fft.rfft(sample, 2 * X.shape[1])) ** 2).sum(axis=0)
-    products = fft.irfft(power)[: X.shape[1]]
+    power = (abs(scipy.fft.rfft(sample, 2 * X.shape[1])) ** 2).sum(axis=0)
+    products = scipy.fft.irfft(power)[: X.shape[1]]
     return products / (products[0] or 1)
 
 
@@ -113,6 +118,18 @@ def flatten(X: Any) -> tuple[Any, ImageShape | None]:
     return rows, (height, width, channels)
 
 
+def channels_last_order(shape: ImageShape) -> np.ndarray:
+    """Return the order of columns that turns channels-first rows into channels-last."""
+    return np.arange(math.prod(shape)).reshape(shape[2], -1).T.ravel()
+
+
+def border_weights(shape: ImageShape) -> np.ndarray:
+    """Return the weights that make a row's mean that of its image's border."""
+    is_border = np.ones(shape, np.float32)
+    is_border[1:-1, 1:-1] = 0
+    return is_border.ravel() / is_border.sum()
+
+
 def resolve_image_shape(requested: Sequence[int] | None, n_columns: int) -> ImageShape:
     """Work out the shape of the images that rows of ``n_columns`` hold.
 
@@ -127,6 +144,8 @@ def resolve_image_shape(requested: Sequence[int] | None, n_columns: int) -> Imag
                 "image_shape=(height, width)."
             )
         return side, side, 1
+    if is_channels_first((1, *requested)):
+        requested = (*requested[1:], requested[0])
     try:
         height, width, channels = np.empty(n_columns).reshape((*requested, 1)[:3]).shape
     except ValueError:

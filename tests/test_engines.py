@@ -17,25 +17,36 @@ from skdigits import ScratchCNNClassifier, export_onnx, load_pretrained, make_mo
 from skdigits.architecture import (
     Activation,
     Architecture,
+    AveragePooling,
     BatchNorm,
     Convolution,
     Dense,
     Dropout,
     Flatten,
+    GlobalAveragePooling,
+    LayerNorm,
     MaxPooling,
+    Residual,
 )
 from skdigits.keras_nets._layers import scaled_input, translate
 from skdigits.keras_nets._runtime import keras, tf
 from skdigits.scratch import check_gradient
-from skdigits.scratch._team import Share
+from skdigits.scratch.activations import ACTIVATIONS
 from skdigits.scratch.initializers import glorot
 from skdigits.scratch.losses import CrossEntropy
 from skdigits.scratch.network import Network
 
 small = st.integers(1, 3)
 alphas = st.sampled_from([0, 0.01])
-anywhere = st.builds(BatchNorm) | st.builds(
-    Activation, st.sampled_from(["relu", "leaky_relu", "sigmoid", "tanh"])
+plain = (
+    st.builds(BatchNorm, st.sampled_from([0.9, 1]))
+    | st.builds(LayerNorm)
+    | st.builds(Activation, st.sampled_from(list(ACTIVATIONS)))
+)
+anywhere = st.recursive(
+    plain,
+    lambda inner: st.builds(Residual, st.lists(inner, min_size=1, max_size=2)),
+    max_leaves=3,
 )
 convolutions = st.builds(
     Convolution,
@@ -53,16 +64,23 @@ def networks(draw):
     """Draws an input shape, and hidden layers that leave something of it."""
     shape = start = draw(st.tuples(st.integers(5, 11), st.integers(5, 11), small))
     layers = []
-    poolings = st.builds(MaxPooling, st.tuples(small, small))
+    poolings = st.one_of(
+        st.builds(kind, st.tuples(small, small))
+        for kind in (MaxPooling, AveragePooling)
+    )
     for layer in draw(
         st.lists(convolutions | poolings | anywhere, min_size=1, max_size=6)
     ):
         if min(after := layer.output_shape(shape)) > 0:
             layers, shape = [*layers, layer], after
     dense = st.builds(Dense, st.integers(2, 6), st.booleans(), alphas)
-    return start, [*layers, Flatten(), *draw(st.lists(dense | anywhere, max_size=3))]
+    if draw(st.booleans()):
+        layers.append(Residual([Convolution(shape[2], alpha=0.01), draw(anywhere)]))
+    flat = draw(st.sampled_from([Flatten(), GlobalAveragePooling()]))
+    return start, [*layers, flat, *draw(st.lists(dense | anywhere, max_size=3))]
 
 
+@settings(max_examples=80)
 @given(networks(), st.integers(0, 99))
 def test_engines_agree_on_logits_and_gradients(drawn, seed):
     rng, described = np.random.default_rng(seed), Architecture.of(*drawn, 3)
@@ -77,8 +95,9 @@ def test_engines_agree_on_logits_and_gradients(drawn, seed):
     assert_allclose(network.forward(network.input(X))[0].T, model(X), atol=1e-4)
 
     gradient = np.zeros_like(network.parameters)
-    z, tape = network.forward(network.input(X), network.contexts(gradient, Share(rng)))
-    network.backward(CrossEntropy().delta(z.T, Y).T / 16, tape, gradient)
+    z, backward = network.forward(network.input(X), network.steps(gradient, rng))
+    backward(CrossEntropy().delta(z.T, Y).T / 16)
+    network.add_penalty(gradient)
     with tf.GradientTape() as recorded:
         logits = model(X, training=True)
         losses = tf.nn.softmax_cross_entropy_with_logits(Y, logits)

@@ -152,8 +152,8 @@ def test_any_damage_is_noticed_or_harmless(saved, digits):
 
 
 def test_newer_file_asks_for_an_upgrade(saved):
-    rewrite(saved, lambda header, _: header.update(version=3))
-    with pytest.raises(ValueError, match="newer format version 3"):
+    rewrite(saved, lambda header, _: header.update(version=4))
+    with pytest.raises(ValueError, match="newer format version 4"):
         load_model(saved)
 
 

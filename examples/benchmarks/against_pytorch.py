@@ -9,6 +9,7 @@ from skdigits import KerasCNNClassifier, ScratchCNNClassifier, make_model, param
 
 ADAM = {"optimizer": "adam", "learning_rate": 0.002, "schedule": "constant"}
 ADAM |= {"epochs": 1, "batch_size": 128, "padding": "valid", "batch_norm": None}
+ADAM |= {"input_scaling": "standard"}
 # The engine was profiled on the first two of these, and not on the third.
 NETWORKS = {
     "strided": {
@@ -41,7 +42,7 @@ def same_network(results, data):
 
 def prediction(results, data):
     X, y, X_test, _ = data
-    ours = make_model("scratch_cnn_fast", epochs=1).fit(X, y)
+    ours = make_model("scratch_cnn_fast", epochs=1, input_scaling="standard").fit(X, y)
     twin = TorchTwin(ours[-1].set_params(batch_size=256), 0).fit(X[:999], y[:999])
     for _ in range(7):
         results.add(

@@ -2,7 +2,6 @@
 
 import argparse
 import multiprocessing
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,15 +11,17 @@ import numpy as np
 from glyphs import Glyphs
 from threadpoolctl import threadpool_limits
 
-from skdigits.architecture import Activation, Architecture, BatchNorm, Convolution
-from skdigits.scratch._learner import Learner
+from skdigits.architecture import Architecture, BatchNorm, Convolution
+from skdigits.reading._lines import by_width, padded
 from skdigits.scratch._shipped import load_network
-from skdigits.scratch._team import team_of
+from skdigits.scratch._updates import OptimizerState
 from skdigits.scratch.initializers import glorot
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Muon
-from skdigits.training._rows import Rows
-from skdigits.training._schedules import rate_factors
+from skdigits.scratch.training import train as run_epochs
+from skdigits.training._batches import Rows, ShuffledBatches
+from skdigits.training._callbacks import CallbackList, MedianLoss, ProgressBar
+from skdigits.training._schedules import Rates
 
 PACKAGE = Path(__file__).parents[2] / "skdigits"
 BATCH, RATE = 64, 0.04
@@ -65,63 +66,61 @@ def _some(seed):
     return [make(source, rng) for _ in range(500)]
 
 
-def in_batches(examples, rng):
-    """Yield one epoch of pairs of an input and its targets."""
-    for rows in np.array_split(
-        rng.permutation(len(examples)), -(-len(examples) // BATCH)
-    ):
-        X, Y = map(np.array, zip(*(examples[i] for i in rows), strict=True))
-        yield Rows(X, Y, np.ones(len(rows), np.float32))
+def in_batches(examples):
+    """Return pairs of an input and its targets as batches."""
+    X, Y = map(np.array, zip(*examples, strict=True))
+    return ShuffledBatches(Rows(X, Y, np.ones(len(X), np.float32)), BATCH, seed=0)
+
+
+class LineBatches:
+    """Pairs of a strip and its text. The strips lie side by side in one array."""
+
+    seed = 0
+
+    def __init__(self, examples):
+        strips, self.texts = zip(*examples, strict=True)
+        self.edges = np.cumsum([0, *(strip.shape[1] for strip in strips)])
+        self.columns = np.vstack([strip.T for strip in strips])
+
+    def __len__(self):
+        return -(-len(self.texts) // BATCH)
+
+    def of_epoch(self, epoch):
+        return by_width(np.diff(self.edges), BATCH, np.random.default_rng(epoch))
+
+    def load(self, rows, rng):
+        strips = [self.columns[self.edges[i] : self.edges[i + 1]].T for i in rows]
+        return padded(strips, [self.texts[i] for i in rows])
 
 
 def train(architecture, loss, examples, arguments, batches=in_batches):
-    """Train with batch norm before each activation, and save the weights without it."""
+    """Train with batch norm after each convolution, and save the weights without it."""
     layers = []
     for layer in architecture.layers:
-        if isinstance(layer, Activation):
-            layers.append(BatchNorm(0.98, name=f"norm_{layer.name}"))
-        is_hidden = isinstance(layer, Convolution) and layer.name != "output"
-        layers.append(replace(layer, bias=False) if is_hidden else layer)
+        if isinstance(layer, Convolution) and layer.name != "output":
+            norm = BatchNorm(0.98, name=f"norm_{layer.name}")
+            layers += [replace(layer, bias=False), norm]
+        else:
+            layers.append(layer)
     network = Network(Architecture(architecture.input_shape, tuple(layers)))
-    rng = np.random.default_rng(0)
-    network.initialize(glorot, rng)
-    learn(network, loss, examples, batches, arguments.epochs, RATE, rng)
+    network.initialize(glorot, np.random.default_rng(0))
+    learn(network, loss, batches(examples), arguments.epochs, RATE)
     save(folded(network), arguments.out)
 
 
-def learn(network, loss, examples, batches, epochs, rate, rng):
-    """Run Muon over the examples, at a rate that falls to 0."""
-    n_batches = -(-len(examples) // BATCH)
-    learner = Learner(network, loss, Muon(0.85))
-    gammas = [w for name, w in network.weights.items() if name.endswith("gamma")]
-    steps = np.arange(epochs * n_batches)
-    rates = rate * rate_factors("linear", 0.03, steps, len(steps)).reshape(epochs, -1)
-    started, losses = time.perf_counter(), []
-    with team_of(4) as team:
-        for number in range(epochs):
-            for batch, outputs in learner.learn(
-                batches(examples, rng), rates[number].tolist(), team, number
-            ):
-                # Folding a scale past a pooling layer works only while it is positive.
-                for gamma in gammas:
-                    gamma.clip(min=0.01, out=gamma)
-                if learner.t % 10 == 0:
-                    losses.append(
-                        loss.value(np.concatenate(outputs, -1).T, batch.Y).mean()
-                    )
-                if learner.t % 300 == 0:
-                    seconds = time.perf_counter() - started
-                    print(
-                        f"{learner.t}/{len(steps)}: {np.mean(losses[-30:]):.3f}, "
-                        f"{seconds:.0f} s",
-                        flush=True,
-                    )
+def learn(network, loss, batches, epochs, rate):
+    """Run Muon over the batches, at a rate that falls to 0."""
+    rates = Rates(rate, range(epochs), len(batches), "linear", 0.03)
+    optimizer = OptimizerState.fresh(Muon(0.85), network)
+    with ProgressBar(rates.n_steps) as bar:
+        callbacks = CallbackList([MedianLoss(loss.value), bar])
+        run_epochs(network, loss, optimizer, batches, rates, callbacks)
 
 
 def finish(architecture, loss, examples, path, batches=in_batches):
     """Continue gently from the saved weights, on examples that stress what is rare."""
     network = load_network(architecture, Path(path))
-    learn(network, loss, examples, batches, 1, RATE / 10, np.random.default_rng(0))
+    learn(network, loss, batches(examples), 1, RATE / 10)
     save(network.weights, path)
 
 

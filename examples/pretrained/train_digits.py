@@ -21,18 +21,6 @@ from skdigits.preprocessing._ink import Sheet
 from skdigits.preprocessing._strokes import strokes_of
 from skdigits.reading._lines import shaken
 
-# What fit does on the loaded model: a short, gentle run that leaves the running
-# statistics of batch normalisation nearly alone.
-FINE_TUNING = {
-    "warm_start": True,
-    "epochs": 5,
-    "batch_size": "auto",
-    "optimizer": "adam",
-    "learning_rate": 0.0003,
-    "batch_norm_momentum": 0.999,
-    "augmentation__shared_by": 1,
-}
-
 
 def strokes(text, glyphs, rng):
     height = log_uniform(rng, 16, 60)
@@ -130,7 +118,7 @@ def finish(classifier, arguments, glyphs):
     classifier.fit(*map(np.concatenate, zip(*parts, strict=True)))
     steps = [
         ("normalizer", DigitNormalizer()),
-        ("classifier", classifier.set_params(**FINE_TUNING)),
+        ("classifier", classifier),
     ]
     save_model(Pipeline(steps), arguments.out)
 

@@ -1,7 +1,7 @@
 """Train the network that reads a line of numbers, on generated lines alone."""
 
 import numpy as np
-from fitting import BATCH, finish, generate, options, train
+from fitting import LineBatches, finish, generate, options, train
 from glyphs import Neat
 from scenes import log_uniform, one_line, random_text, underlined
 
@@ -36,17 +36,13 @@ def finishing_example(glyphs, rng):
     return labelled(scene, text, rng)
 
 
-def batches(examples, rng):
-    return _lines.batches(*zip(*examples, strict=True), BATCH, rng)
-
-
 def main():
     arguments, glyphs = options(__doc__, "reading/lines.npz", lines=520_000, epochs=3)
     network = _lines.architecture(_lines.layers())
     examples = generate(example, glyphs, arguments.lines)
-    train(network, CTCLoss(), examples, arguments, batches)
+    train(network, CTCLoss(), examples, arguments, LineBatches)
     examples = generate(finishing_example, glyphs, arguments.lines // 8)
-    finish(network, CTCLoss(), examples, arguments.out, batches)
+    finish(network, CTCLoss(), examples, arguments.out, LineBatches)
 
 
 if __name__ == "__main__":

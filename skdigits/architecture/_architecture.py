@@ -3,13 +3,52 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Self
+from typing import ClassVar, NamedTuple, Self
 
-from skdigits.architecture._layers import Dense, Flatten, Layer, Shape
+from skdigits._images import ImageShape
+from skdigits.architecture._layers import (
+    Dense,
+    Flatten,
+    Layer,
+    Residual,
+    Shape,
+    shapes_through,
+)
+
+
+@dataclass(frozen=True)
+class ImageScaling:
+    """Scales each image by itself, so that its paper, pen and polarity do not matter.
+
+    Its pixels are standardised, and negated unless the ink is then the higher. Ink is
+    rarer than paper and keeps away from the border, so that is told by the sign of
+    ``skew_weight * skewness - mean of the border``.
+    """
+
+    shape: ImageShape
+
+    skew_weight: ClassVar[float] = 0.5
+    #: A spread below this share of the mean is rounding, and the image blank.
+    epsilon: ClassVar[float] = 1e-4
+
+
+class Weight(NamedTuple):
+    """One array of a layer, which calls it by its ``role``."""
+
+    layer: Layer
+    role: str
+    shape: Shape
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.role in self.layer.kernels and len(self.shape) > 1
+
+    @property
+    def is_running(self) -> bool:
+        return self.role in self.layer.running
 
 
 @dataclass(frozen=True)
@@ -22,13 +61,14 @@ class Architecture:
         ``(height, width, channels)``, or ``(n_pixels,)``.
     layers : tuple of Layer
         From the pixels to the logits, each with a name of its own.
-    scaling : pair of float, default=(1.0, 0.0)
-        The first layer gets ``factor * pixel + offset``.
+    scaling : pair of float or ImageScaling, default=(1.0, 0.0)
+        The first layer gets ``factor * pixel + offset``, or else each image is
+        scaled by itself.
     """
 
     input_shape: Shape
     layers: tuple[Layer, ...]
-    scaling: tuple[float, float] = (1.0, 0.0)
+    scaling: tuple[float, float] | ImageScaling = (1.0, 0.0)
 
     @classmethod
     def of(
@@ -41,47 +81,65 @@ class Architecture:
     ) -> Self:
         """Name the ``hidden`` layers, and add an output for each class."""
         counts: Counter[str] = Counter()
-        layers = []
-        for layer in hidden:
+
+        def named(layer: Layer) -> Layer:
             kind = re.sub(r"(?<=.)(?=[A-Z])", "_", type(layer).__name__).lower()
             counts[kind] += 1
-            layers.append(replace(layer, name=layer.name or f"{kind}_{counts[kind]}"))
+            layer = replace(layer, name=layer.name or f"{kind}_{counts[kind]}")
+            if isinstance(layer, Residual):
+                return replace(layer, layers=list(map(named, layer.layers)))
+            return layer
+
+        layers = list(map(named, hidden))
         if len(cls(input_shape, tuple(layers)).shapes[-1]) > 1:
             layers.append(Flatten(name="flatten"))
         return cls(input_shape, (*layers, Dense(n_classes, alpha=alpha, name="output")))
 
     def __post_init__(self) -> None:
-        for name, count in Counter(layer.name for layer in self.layers).items():
+        for name, count in Counter(layer.name for layer, *_ in self.walk()).items():
             if count > 1:
                 raise ValueError(f"{count} layers are called {name!r}. Rename them.")
+
+    def walk(self) -> Iterator[tuple[Layer, Shape, Shape]]:
+        """Yield each layer, after those within it, with its input and output shape."""
+
+        def within(
+            layers: Sequence[Layer], shape: Shape
+        ) -> Iterator[tuple[Layer, Shape, Shape]]:
+            shapes = shapes_through(layers, shape)
+            for layer, before, after in zip(layers, shapes, shapes[1:], strict=False):
+                yield from within(layer.inner, before)
+                yield layer, before, after
+
+        return within(self.layers, self.input_shape)
 
     @cached_property
     def shapes(self) -> list[Shape]:
         """The shape of each layer's input, and last that of the output."""
-        shapes = [tuple(self.input_shape)]
-        for layer in self.layers:
-            shapes.append(layer.output_shape(shapes[-1]))
-            if min(shapes[-1]) < 1:
-                raise ValueError(
-                    f"{layer} leaves nothing of its input, of shape {shapes[-2]}. Use "
-                    "less pooling, or padding='same'."
-                )
-        return shapes
+        return shapes_through(self.layers, self.input_shape)
+
+    @cached_property
+    def weights(self) -> dict[str, Weight]:
+        """Each weight, under the name ``layer/role``."""
+        return {
+            f"{layer.name}/{role}": Weight(layer, role, tuple(shape))
+            for layer, before, _ in self.walk()
+            for role, shape in layer.weight_shapes(before).items()
+        }
 
     @cached_property
     def weight_shapes(self) -> dict[str, Shape]:
         """The shape of each weight, under the name ``layer/role``."""
-        return {
-            f"{layer.name}/{role}": own
-            for layer, shape in zip(self.layers, self.shapes, strict=False)
-            for role, own in layer.weight_shapes(shape).items()
-        }
+        return {name: weight.shape for name, weight in self.weights.items()}
 
     @property
     def hidden_kernels(self) -> list[str]:
         """The names of all kernels but the last layer's."""
-        kernels = [f"{layer.name}/kernel" for layer in self.layers[:-1]]
-        return [name for name in kernels if len(self.weight_shapes.get(name, ())) > 1]
+        return [
+            name
+            for name, weight in self.weights.items()
+            if weight.is_kernel and weight.layer is not self.layers[-1]
+        ]
 
     def summary(self) -> list[tuple[str, Shape, int]]:
         """Return each layer's name, output shape and number of parameters."""
@@ -91,16 +149,15 @@ class Architecture:
                 after,
                 sum(map(math.prod, layer.weight_shapes(before).values())),
             )
-            for layer, (before, after) in zip(
-                self.layers, pairwise(self.shapes), strict=True
-            )
+            for layer, before, after in self.walk()
         ]
 
-    @property
+    @cached_property
     def multiplications(self) -> int:
         """The multiplications that the kernels make for one image."""
+        places = {layer.name: math.prod(after[:-1]) for layer, _, after in self.walk()}
         return sum(
-            math.prod(self.weight_shapes[name]) * math.prod(after[:-1])
-            for layer, after in zip(self.layers, self.shapes[1:], strict=True)
-            if (name := f"{layer.name}/kernel") in self.weight_shapes
+            math.prod(weight.shape) * places[weight.layer.name]
+            for weight in self.weights.values()
+            if weight.is_kernel
         )

@@ -1,9 +1,12 @@
 """The kinds of layer. Each knows its settings and its shapes, and computes nothing."""
 
 import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
+
+import numpy as np
 
 from skdigits import _rules
 from skdigits._rules import Rule
@@ -12,7 +15,13 @@ from skdigits._rules import Rule
 Shape = tuple[int, ...]
 #: One number for both axes, or one for the height and one for the width.
 Sides = int | tuple[int, int]
+#: Draws the starting values of a weight of some shape.
+Initializer = Callable[[Shape, np.random.Generator], np.ndarray]
 
+_BIAS = Rule(
+    "True or False (an activation is a layer of its own, as in Activation('relu'))",
+    _rules.BOOLEAN.accepts,
+)
 _SIDES = _rules.COUNT | Rule(
     "a pair of them",
     lambda v: _rules.sequence_of(_rules.COUNT).accepts(v) and len(v) == 2,
@@ -36,12 +45,25 @@ class Layer:
     ----------
     name : str, default=""
         Its name in ``summary()``. An empty one is made from its class.
+
+    Attributes
+    ----------
+    starts : dict
+        How weights start, by their roles: at a number, or by a function of a shape and
+        a generator. The classifier's ``init`` draws the others. By default, "gamma"
+        starts at 1.
+    kernels : tuple of str
+        The weights that map inputs to outputs, by default "kernel". Muon trains those,
+        and the layer's ``alpha``, if it has one, penalises them.
+    running : tuple of str
+        The weights that follow the batches' statistics, and not a gradient.
     """
 
     name: str = field(default="", kw_only=True)
 
     rules: ClassVar[dict[str, Rule]] = {}
-    #: The weights that follow the batches' statistics, and not a gradient.
+    starts: ClassVar[Mapping[str, float | Initializer]] = {"gamma": 1}
+    kernels: ClassVar[tuple[str, ...]] = ("kernel",)
     running: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
@@ -54,6 +76,11 @@ class Layer:
     def weight_shapes(self, shape: Shape) -> dict[str, Shape]:
         """Return the shape of each weight by its role, for an input of ``shape``."""
         return {}
+
+    @property
+    def inner(self) -> Sequence["Layer"]:
+        """The layers that this one holds, the first of which gets its input."""
+        return ()
 
 
 @dataclass(frozen=True)
@@ -74,7 +101,11 @@ class Dense(Layer):
     bias: bool = True
     alpha: float = 0.0
 
-    rules: ClassVar = {"units": _rules.COUNT, "alpha": _rules.NON_NEGATIVE}
+    rules: ClassVar = {
+        "units": _rules.COUNT,
+        "bias": _BIAS,
+        "alpha": _rules.NON_NEGATIVE,
+    }
 
     def output_shape(self, shape: Shape) -> Shape:
         if len(shape) != 1:
@@ -118,6 +149,7 @@ class Convolution(Layer):
         "kernel_size": _SIDES,
         "strides": _SIDES,
         "padding": _rules.one_of("same", "valid"),
+        "bias": _BIAS,
         "alpha": _rules.NON_NEGATIVE,
     }
 
@@ -145,14 +177,8 @@ class Convolution(Layer):
 
 
 @dataclass(frozen=True)
-class MaxPooling(Layer):
-    """Keeps the largest value of each window. Pixels left over at the end are dropped.
-
-    Parameters
-    ----------
-    size : int or pair of int, default=2
-        Height and width of a window.
-    """
+class Pooling(Layer):
+    """What the two kinds of pooling over windows have in common."""
 
     size: Sides = 2
 
@@ -169,24 +195,109 @@ class MaxPooling(Layer):
 
 
 @dataclass(frozen=True)
+class MaxPooling(Pooling):
+    """Keeps the largest value of each window. Pixels left over at the end are dropped.
+
+    Parameters
+    ----------
+    size : int or pair of int, default=2
+        Height and width of a window.
+    """
+
+
+@dataclass(frozen=True)
+class AveragePooling(Pooling):
+    """Keeps the mean of each window. Pixels left over at the end are dropped.
+
+    Parameters
+    ----------
+    size : int or pair of int, default=2
+        Height and width of a window.
+    """
+
+
+@dataclass(frozen=True)
+class GlobalAveragePooling(Layer):
+    """Keeps the mean of each channel over the whole image."""
+
+    def output_shape(self, shape: Shape) -> Shape:
+        _sides(self, shape)
+        return shape[2:]
+
+
+@dataclass(frozen=True)
+class Residual(Layer):
+    """Adds the output of some layers to their input: ``x + layers(x)``.
+
+    Parameters
+    ----------
+    layers : sequence of Layer
+        Together they keep the shape. They may hold further residual blocks.
+    """
+
+    layers: Sequence[Layer]
+
+    rules: ClassVar = {
+        "layers": _rules.sequence_of(
+            Rule("a Layer", lambda v: isinstance(v, Layer)), at_least=1
+        )
+    }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "layers", tuple(self.layers))
+
+    @property
+    def inner(self) -> Sequence[Layer]:
+        return self.layers
+
+    def output_shape(self, shape: Shape) -> Shape:
+        if (after := shapes_through(self.layers, shape)[-1]) != shape:
+            raise ValueError(
+                f"The layers of {self.name or 'Residual'} turn the shape {shape} into "
+                f"{after}, so their output cannot be added to their input. Keep the "
+                "number of channels or units, use padding='same', and move strides "
+                "and pooling out of the block."
+            )
+        return shape
+
+
+@dataclass(frozen=True)
+class LayerNorm(Layer):
+    """Standardises the units of each row, or the channels at each place of an image.
+
+    It then scales and shifts each of them, and is the same in training and prediction.
+    """
+
+    starts: ClassVar = {"gamma": 1, "beta": 0}
+    #: Added to the variance.
+    epsilon: ClassVar[float] = 0.001
+
+    def weight_shapes(self, shape: Shape) -> dict[str, Shape]:
+        return dict.fromkeys(self.starts, shape[-1:])
+
+
+@dataclass(frozen=True)
 class BatchNorm(Layer):
     """Standardises each channel over the batch, then scales and shifts it.
 
     Parameters
     ----------
     momentum : float, default=0.9
-        Inertia of the running mean and variance, which prediction uses.
+        Inertia of the running mean and variance, which prediction uses. At 1 they are
+        frozen, and training uses them too.
     """
 
     momentum: float = 0.9
 
-    rules: ClassVar = {"momentum": _rules.FRACTION}
+    rules: ClassVar = {"momentum": _rules.SHARE}
+    starts: ClassVar = {"gamma": 1, "beta": 0, "moving_mean": 0, "moving_variance": 1}
     running: ClassVar = ("moving_mean", "moving_variance")
     #: Added to the variance.
     epsilon: ClassVar[float] = 0.001
 
     def weight_shapes(self, shape: Shape) -> dict[str, Shape]:
-        return dict.fromkeys(("gamma", "beta", *self.running), shape[-1:])
+        return dict.fromkeys(self.starts, shape[-1:])
 
 
 @dataclass(frozen=True)
@@ -195,14 +306,15 @@ class Activation(Layer):
 
     Parameters
     ----------
-    function : {"relu", "leaky_relu", "sigmoid", "tanh"} or object, default="relu"
+    function : str or object, default="relu"
+        "relu", "leaky_relu", "gelu", "sigmoid" or "tanh".
         An object has ``value(z)`` and ``slope(z, a)``, and runs in NumPy only.
     """
 
     function: Any = "relu"
 
     rules: ClassVar = {
-        "function": _rules.one_of("relu", "leaky_relu", "sigmoid", "tanh")
+        "function": _rules.one_of("relu", "leaky_relu", "gelu", "sigmoid", "tanh")
         | _rules.object_with("value", "slope")
     }
     #: The slope of "leaky_relu" below zero.
@@ -230,6 +342,19 @@ class Flatten(Layer):
 
     def output_shape(self, shape: Shape) -> Shape:
         return (math.prod(shape),)
+
+
+def shapes_through(layers: Sequence[Layer], shape: Shape) -> list[Shape]:
+    """Return the shape of each layer's input, and last that of the output."""
+    shapes = [tuple(shape)]
+    for layer in layers:
+        shapes.append(tuple(layer.output_shape(shapes[-1])))
+        if min(shapes[-1]) < 1:
+            raise ValueError(
+                f"{layer} leaves nothing of its input, of shape {shapes[-2]}. Use less "
+                "pooling, or padding='same'."
+            )
+    return shapes
 
 
 def _sides(layer: Layer, shape: Shape) -> Shape:

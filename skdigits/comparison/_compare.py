@@ -148,7 +148,9 @@ def _check_test_set(
     if not difference and all(names) and names[0] != names[1]:
         difference = "other columns than X, or the same in another order"
     on_pixels = any(
-        getattr(own, "check_pixels", isinstance(own, MinMaxScaler)) for own in firsts
+        getattr(first, "check_pixels", isinstance(first, MinMaxScaler))
+        and getattr(first, "input_scaling", None) not in ("auto", "image")
+        for first in firsts
     )
     if not difference and on_pixels and {X.dtype.kind, X_test.dtype.kind} <= set("iuf"):
         difference = PixelStatistics.of(X).difference(X_test)

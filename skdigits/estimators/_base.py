@@ -1,12 +1,12 @@
 """The methods that all four classifiers share."""
 
 import math
-from abc import ABCMeta, abstractmethod
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 from sklearn.base import (
     BaseEstimator,
@@ -19,57 +19,43 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdigits._images import ImageShape, resolve_image_shape
 from skdigits.architecture import Architecture
-from skdigits.architecture._stacks import stack
-from skdigits.estimators._fit import Fit
+from skdigits.estimators import _fit
+from skdigits.estimators._fitted import Fitted
 from skdigits.estimators._inputs import rows_to_predict
-from skdigits.estimators._parameters import (
-    AUTO_RATES,
-    Parameters,
-    changed,
-    check_parameters,
-    values_of,
-)
+from skdigits.estimators._parameters import check_parameters
+from skdigits.estimators._recipe import Recipe
 from skdigits.training._augmentation import Augmentation
 from skdigits.training._calibration import Calibration
-from skdigits.training._engine import Blueprint, Engine
-from skdigits.training._observers import History
+from skdigits.training._callbacks import History
+from skdigits.training._engine import Engine, EngineConfig
 from skdigits.training._pixels import PixelStatistics
 
 
 class NetworkClassifier(
-    Parameters,
+    Recipe,
     ClassNamePrefixFeaturesOutMixin,
     ClassifierMixin,
     TransformerMixin,
     BaseEstimator,
-    metaclass=ABCMeta,
 ):
     """A subclass adds its own parameters, and names its engine."""
 
     classes_: np.ndarray
     image_shape_: ImageShape | None
+    channels_first_: bool
     pixel_statistics_: PixelStatistics
     calibration_: Calibration
     history_: History
-    best_epoch_: int | None
     _engine: Engine
-
-    _auto_rates: ClassVar[dict[str, tuple[float, float]]] = AUTO_RATES
-    _auto_batch_size: ClassVar[int] = 128
-    _needs_images: ClassVar[bool] = False
-
-    @abstractmethod
-    def _make_engine(self, blueprint: Blueprint) -> Engine:
-        """Build an untrained network."""
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
     ) -> Self:
         """Train the network. If that fails, the estimator stays as it was.
 
@@ -90,14 +76,21 @@ class NetworkClassifier(
         -------
         self
         """
-        resume = self.warm_start and self.__sklearn_is_fitted__()
-        Fit(self, resume).run(X, y, sample_weight, X_val, y_val)
+        earlier = self._fitted() if self.warm_start else None
+        _fit.fit(self, earlier, X, y, sample_weight, X_val, y_val).assign_to(self)
         return self
 
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Train for one more epoch, on all of ``X``, at a constant learning rate.
+
+        After a ``fit`` whose rate has fallen, that is ``learning_rate`` times the share
+        of these rows that the network misreads, and at least 2% of it.
 
         Parameters
         ----------
@@ -114,12 +107,11 @@ class NetworkClassifier(
         -------
         self
         """
-        Fit(self, self.__sklearn_is_fitted__()).run_one_epoch(
-            X, y, classes, sample_weight
-        )
+        earlier = self._fitted()
+        _fit.partial_fit(self, earlier, X, y, classes, sample_weight).assign_to(self)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the label of each image.
 
         Parameters
@@ -134,7 +126,7 @@ class NetworkClassifier(
         likeliest = self._logits(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Estimate the probability of each class.
 
         Parameters
@@ -149,7 +141,7 @@ class NetworkClassifier(
         """
         return softmax(self._logits(X), axis=1)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """Estimate the logarithm of each class's probability.
 
         Parameters
@@ -163,7 +155,7 @@ class NetworkClassifier(
         """
         return log_softmax(self._logits(X), axis=1)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return the logits, whose softmax is the probabilities.
 
         Parameters
@@ -178,7 +170,7 @@ class NetworkClassifier(
         """
         return as_decisions(self._logits(X))
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the last hidden layer's outputs, as features for another model.
 
         Parameters
@@ -192,7 +184,9 @@ class NetworkClassifier(
         """
         return self._run(X, hidden=True)
 
-    def summary(self, image_shape: Any = None, n_classes: int = 10) -> pd.DataFrame:
+    def summary(
+        self, image_shape: Sequence[int] | None = None, n_classes: int = 10
+    ) -> pd.DataFrame:
         """List the layers. ``summary()["parameters"].sum()`` is the network's size.
 
         Parameters
@@ -209,7 +203,7 @@ class NetworkClassifier(
             Columns ``layer``, ``output`` and ``parameters``.
         """
         if self.__sklearn_is_fitted__():
-            blueprint = self._engine.blueprint
+            config = self._engine.config
         else:
             check_parameters(self)
             sides = image_shape or self.image_shape or (28, 28)
@@ -217,8 +211,8 @@ class NetworkClassifier(
                 raise ValueError(f"Before fit, pass a full image_shape, not {sides}.")
             size = math.prod(sides)
             shape = resolve_image_shape(sides, size) if self._needs_images else (size,)
-            blueprint = self._blueprint(shape, n_classes, (1.0, 0.0), 0)
-        rows = self._describe(blueprint)
+            config = self._config(shape, n_classes, (1.0, 0.0), 0)
+        rows = self._describe(config)
         return pd.DataFrame(rows, columns=["layer", "output", "parameters"])
 
     def set_params(self, **params: Any) -> Self:
@@ -241,7 +235,7 @@ class NetworkClassifier(
     @property
     def architecture_(self) -> Architecture:
         check_is_fitted(self)
-        return self._engine.blueprint.architecture
+        return self._engine.config.architecture
 
     @property
     def n_iter_(self) -> int:
@@ -258,73 +252,30 @@ class NetworkClassifier(
 
     @property
     def _n_features_out(self) -> int:
-        return self._engine.run(np.zeros((1, self.n_features_in_)), hidden=True).shape[
-            1
-        ]
+        blank = np.zeros((1, self.n_features_in_))
+        return self._engine.run(blank, hidden=True).shape[1]
 
-    @property
-    def _is_calibrated(self) -> bool:
-        return self.label_smoothing > 0
+    def _fitted(self) -> Fitted | None:
+        return Fitted.of(self) if self.__sklearn_is_fitted__() else None
 
-    def _classes_among(self, labels: np.ndarray) -> np.ndarray:
-        """Return the classes that the distinct labels of a new fit make."""
-        return labels
-
-    def _output_classes(self) -> np.ndarray:
-        """Return the label of each of the network's outputs."""
-        return self.classes_
-
-    def _logits(self, X: Any) -> np.ndarray:
+    def _logits(self, X: ArrayLike) -> np.ndarray:
         logits = self._run(X)
         return self.calibration_.apply(logits)
 
-    def _run(self, X: Any, hidden: bool = False) -> np.ndarray:
+    def _run(self, X: ArrayLike, hidden: bool = False) -> np.ndarray:
         check_is_fitted(self)
-        X = rows_to_predict(self, X)
+        rows = rows_to_predict(self, Fitted.of(self), X)
         with np.errstate(over="ignore", invalid="ignore"):
-            outputs = self._engine.run(X, hidden=hidden)
+            outputs = self._engine.run(rows, hidden=hidden)
         if not np.isfinite(outputs).all():
             raise ValueError(
-                f"X has values up to {abs(X).max():g}, which overflow the network. "
+                f"X has values up to {abs(rows).max():g}, which overflow the network. "
                 f"Its training pixels reached {self.pixel_statistics_.high:g}."
             )
         return outputs
 
-    def _blueprint(
-        self,
-        shape: tuple[int, ...],
-        n_classes: int,
-        scaling: tuple[float, float],
-        seed: int,
-    ) -> Blueprint:
-        described = values_of(self, "layers")
-        if self.layers is None:
-            architecture = stack(described, shape, n_classes)
-        else:
-            self._refuse(changed(self, described), "layers", "the layers themselves")
-            architecture = Architecture.of(shape, self.layers, n_classes)
-        return Blueprint(
-            replace(architecture, scaling=scaling), values_of(self, "engine"), seed
-        )
-
-    def _refuse(self, names: list[str], rival: str, place: str) -> None:
-        """Raise if parameters are set that cannot apply."""
-        if names:
-            listed = ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
-            raise ValueError(
-                f"{listed} cannot apply together with {rival}, and would be ignored. "
-                f"Leave {'it' if len(names) == 1 else 'them'} at the default, and say "
-                f"the same in {place}."
-            )
-
-    def _before_stage(self) -> None:
-        """Ready the engine for a run of epochs."""
-
-    def _describe(self, blueprint: Blueprint) -> list[tuple[str, tuple[int, ...], int]]:
-        return blueprint.architecture.summary()
-
-    def _auto_rate(self, at_peak: bool) -> float:
-        return self._auto_rates[self.optimizer][at_peak]
+    def _describe(self, config: EngineConfig) -> list[tuple[str, tuple[int, ...], int]]:
+        return config.architecture.summary()
 
 
 def as_decisions(logits: np.ndarray) -> np.ndarray:

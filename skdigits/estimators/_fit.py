@@ -1,40 +1,31 @@
-"""One call of ``fit`` or ``partial_fit``: from checked rows to stages of training."""
+"""``fit`` and ``partial_fit``, as functions from data to a fitted state.
+
+They leave the estimator as it is, and its engine too if they fail.
+"""
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from skdigits._images import ImageShape, resolve_image_shape
-from skdigits._rules import draw_seed
-from skdigits.architecture import BatchNorm
-from skdigits.estimators._inputs import first_rows, later_rows
+from skdigits.estimators._fitted import Fitted
+from skdigits.estimators._inputs import later_rows
 from skdigits.estimators._parameters import check_parameters
-from skdigits.training import _observers
+from skdigits.estimators._recipe import Recipe
+from skdigits.estimators._start import start
+from skdigits.training import _callbacks
+from skdigits.training._batches import Rows, ShuffledBatches
 from skdigits.training._calibration import Calibration, Calibrator, withhold
-from skdigits.training._distortion import check_is_image, distortion_for
-from skdigits.training._pixels import PixelStatistics
-from skdigits.training._rows import Rows, make_rows, validation_mask
-from skdigits.training._schedules import Schedule
-from skdigits.training._stage import Stage
+from skdigits.training._distortion import distortion_for
+from skdigits.training._engine import Engine
+from skdigits.training._rows import make_rows
+from skdigits.training._schedules import Rates
 
-if TYPE_CHECKING:
-    from skdigits.estimators._base import NetworkClassifier
-
-_INHERITED = (
-    "classes_",
-    "n_features_in_",
-    "feature_names_in_",
-    "image_shape_",
-    "pixel_statistics_",
-    "_engine",
-)
-
-# Statistics that need more steps than this to move are meant to stay (fine-tuning).
-_NEVER_SETTLES = 1000
+# A trained network goes on at no less than this share of the full learning rate.
+_GENTLEST = 0.02
+# Batch norm's statistics are measured anew on this many batches.
+_SETTLING_STEPS = 20
 
 
 def auto_epochs(at_60_000: float, n_rows: int) -> int:
@@ -43,264 +34,192 @@ def auto_epochs(at_60_000: float, n_rows: int) -> int:
     return max(1, round(min(wanted, max(at_60_000, 40))))
 
 
-class Fit:
-    """Sets a classifier's fitted attributes. With ``resume``, it builds on them."""
+def fit(
+    net: Recipe,
+    earlier: Fitted | None,
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    X_val: ArrayLike | None,
+    y_val: ArrayLike | None,
+) -> Fitted:
+    """Run the whole schedule, from new weights or from ``earlier`` ones."""
+    check_parameters(net)
+    if (X_val is None) != (y_val is None):
+        raise ValueError("X_val and y_val must be passed together.")
+    share = _validation_share(net) if X_val is None else 0.0
+    fitted, rows, held_out = start(net, earlier, X, y, sample_weight, held_out=share)
+    training, validation = rows, None
+    if held_out is not None:
+        training, validation = rows.take(~held_out), rows.take(held_out)
+    elif X_val is not None and y_val is not None:
+        given = later_rows(net, fitted, X_val, y_val, "X_val")
+        outputs = net._outputs_for(fitted.classes)
+        validation = make_rows(*given, outputs, None, net.class_weight)
 
-    def __init__(self, net: "NetworkClassifier", resume: bool) -> None:
-        self.net, self.resume = net, resume
-        #: Whether there are weights to start from: the network's own, or another's.
-        self.continues = resume or net.start_from is not None
-
-    def run(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> None:
-        """Do what ``fit`` does."""
-        net = self.net
-        if (X_val is None) != (y_val is None):
-            raise ValueError("X_val and y_val must be passed together.")
-        with self._all_or_nothing():
-            rows = self._prepare(X, y, sample_weight)
-            training, validation = (
-                (rows, None) if X_val is not None else self._split(rows)
+    batches = _batches(net, fitted, training)
+    n_epochs = net.epochs
+    if isinstance(n_epochs, str):
+        n_epochs = auto_epochs(net.auto_epochs, len(training.Y))
+    epochs = range(fitted.n_epochs, fitted.n_epochs + int(n_epochs))
+    # In a short fit, batch norm's statistics lag too far to calibrate on the way.
+    is_long = len(epochs) * len(batches) > 1.5 * _lag(fitted.engine)
+    may_withhold = validation is None and is_long and not net.final_epochs
+    if may_withhold and net._calibrates(fitted.engine):
+        batches = withhold(batches, epochs)
+    peak = _rate(net, fitted.engine, at_peak=net.schedule != "constant")
+    if net.learning_rate == "adaptive":
+        peak *= _novelty(fitted.engine, training)
+    rates = Rates(peak, epochs, len(batches), net.schedule, net.warmup)
+    with _safeguard(fitted, earlier):
+        is_new = earlier is None and net.start_from is None
+        fitted = _train(net, fitted, batches, rates, validation, settle=is_new)
+        if net.final_epochs:
+            batches = replace(_batches(net, fitted, rows), distort=None)
+            final = _constant(
+                net.final_learning_rate, fitted, batches, net.final_epochs
             )
-            self._set_up_engine(training)
-            if X_val is not None:
-                X_val, y_val = later_rows(net, X_val, y_val, "X_val")
-                validation = make_rows(
-                    X_val, y_val, self._outputs, None, net.class_weight
-                )
-            stage = self._plan(training, net.epochs, net.schedule)
-            is_long = (
-                len(stage.epochs) * stage.n_batches(training) > 1.5 * self._settling
-            )
-            if (
-                validation is None
-                and net._is_calibrated
-                and is_long
-                and not net.final_epochs
-            ):
-                stage = withhold(stage, training)
-            net.best_epoch_ = self._train(stage, training, validation, settle=True)
-            if net.final_epochs:
-                final = self._plan(rows, net.final_epochs, "constant")
-                rate = float(net.final_learning_rate)
-                self._train(
-                    replace(final, learning_rate=rate, distort=None), rows, None
-                )
+            second = _train(net, fitted, batches, final)
+            fitted = replace(second, best_epoch=fitted.best_epoch)
+    return replace(fitted, annealed=net.schedule != "constant")
 
-    def run_one_epoch(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
-        """Do what ``partial_fit`` does."""
-        if classes is None and not self.continues:
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        if self.net.class_weight == "balanced":
-            raise ValueError(
-                "class_weight='balanced' needs all labels at once, which partial_fit "
-                "does not see. Pass a dict of weights instead."
-            )
-        with self._all_or_nothing():
-            rows = self._prepare(X, y, sample_weight, classes)
-            self._set_up_engine(rows)
-            self._train(self._plan(rows, 1, "constant"), rows, None)
 
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """Undo a fit that fails, so that no half-trained or NaN model remains."""
-        net = self.net
-        check_parameters(net)
-        before = vars(net).copy()
-        state = net._engine.get_weights(with_state=True) if self.resume else None
-        try:
-            yield
-        except BaseException:
-            net.__dict__ = before
-            if state is not None:
-                net._engine.set_weights(state)
-            raise
-
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Rows:
-        """Check the training data and, for new weights, learn its shape and classes."""
-        net = self.net
-        self.seed = (
-            net._engine.blueprint.seed if self.resume else draw_seed(net.random_state)
+def partial_fit(
+    net: Recipe,
+    earlier: Fitted | None,
+    X: ArrayLike,
+    y: ArrayLike,
+    classes: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> Fitted:
+    """Run one epoch at a constant rate."""
+    if classes is None and earlier is None and net.start_from is None:
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    if net.class_weight == "balanced":
+        raise ValueError(
+            "class_weight='balanced' needs all labels at once, which partial_fit does "
+            "not see. Pass a dict of weights instead."
         )
-        if self.continues and not self.resume:
-            source = vars(net.start_from.estimator)
-            net.__dict__.pop("feature_names_in_", None)
-            net.__dict__.update(
-                {name: source[name] for name in _INHERITED if name in source}
-            )
-        if self.continues:
-            X, y = later_rows(net, X, y)
-            if classes is not None and not np.array_equal(
-                np.unique(classes), net.classes_
-            ):
-                raise ValueError(
-                    f"classes={classes!r} is not the same as on the first call to "
-                    f"partial_fit, which had {net.classes_.tolist()}."
-                )
-        else:
-            X, y, net.image_shape_ = first_rows(net, X, y)
-            net.classes_ = net._classes_among(
-                np.unique(y if classes is None else classes)
-            )
-            if len(net.classes_) < 2:
-                raise ValueError(
-                    "Training needs two classes or more, but got 1 class: "
-                    f"{net.classes_.tolist()}."
-                )
-        net.image_shape_ = self._image_shape(X)
-        return make_rows(X, y, self._outputs, sample_weight, net.class_weight)
+    check_parameters(net)
+    fitted, rows, _ = start(net, earlier, X, y, sample_weight, classes=classes)
+    engine, batches = fitted.engine, _batches(net, fitted, rows)
+    rate = _rate(net, engine, at_peak=False)
+    with _safeguard(fitted, earlier):
+        if not (fitted.annealed and net.schedule != "constant"):
+            after = _train(net, fitted, batches, _constant(rate, fitted, batches))
+            return replace(after, best_epoch=fitted.best_epoch)
+        # The full rate would undo what the falling one has gained, as would statistics
+        # and a calibration from these few rows.
+        share, before = _novelty(engine, rows), engine.get_weights()
+        after = _train(net, fitted, batches, _constant(share * rate, fitted, batches))
+        weights, kept = engine.get_weights(), (1 - share) ** len(batches)
+        for name in engine.momenta:
+            weights[name] += kept * (before[name] - weights[name])
+        engine.set_weights(weights)
+    return replace(fitted, history=after.history)
 
-    @property
-    def _outputs(self) -> np.ndarray:
-        return self.net._output_classes()
 
-    def _image_shape(self, X: Any) -> ImageShape | None:
-        net, known = self.net, self.net.image_shape_
-        needed = net._needs_images or net.augmentation is not None
-        if net.image_shape is None and (known is not None or not needed):
-            return known
-        shape = resolve_image_shape(net.image_shape, net.n_features_in_)
-        if known not in (None, shape):
-            raise ValueError(
-                f"The images have shape {known}, which contradicts "
-                f"image_shape={net.image_shape}."
-            )
-        if net.image_shape is None and net.augmentation is not None:
-            check_is_image(X, shape)
-        return shape
+def _train(
+    net: Recipe,
+    fitted: Fitted,
+    batches: ShuffledBatches,
+    rates: Rates,
+    validation: Rows | None = None,
+    settle: bool = False,
+) -> Fitted:
+    """Run some epochs under the callbacks that the parameters ask for."""
+    engine = fitted.engine
+    net._prepare(engine)
+    history = {name: list(column) for name, column in fitted.history.items()}
+    stopping = _callbacks.EarlyStopping(
+        engine.get_weights, engine.set_weights, net.patience
+    )
+    calibrator = Calibrator(engine.run, batches, validation, net.label_smoothing)
+    listed: list[_callbacks.Callback] = [_callbacks.HistoryRecorder(history)]
+    if net.early_stopping and validation is not None:
+        listed.append(stopping)
+    listed.append(_callbacks.DivergenceCheck(rates, batches.rows, engine.get_weights))
+    if net._calibrates(engine):
+        listed.append(calibrator)
+    with ExitStack() as stack:
+        if net.verbose:
+            listed.append(stack.enter_context(_callbacks.ProgressBar(rates.n_steps)))
+        callbacks = _callbacks.CallbackList(listed)
+        engine.learn(batches, rates, callbacks, validation)
+    if settle and len(history.get("loss", ())) * len(batches) < _lag(engine):
+        _settle_batch_norm(engine, batches)
+    callbacks.on_end()
+    calibration = calibrator.calibration or Calibration()
+    return replace(
+        fitted, history=history, calibration=calibration, best_epoch=stopping.best_epoch
+    )
 
-    def _split(self, rows: Rows) -> tuple[Rows, Rows | None]:
-        """Return the rows to train on and those to validate on."""
-        fraction = self.net.validation_fraction
-        if fraction is None:
-            fraction = 0.1 if self.net.early_stopping else 0.0
-        if fraction:
-            held_out = validation_mask(rows.Y.argmax(axis=1), fraction, self.seed)
-            return rows.take(~held_out), rows.take(held_out)
-        if self.net.early_stopping:
-            raise ValueError(
-                "early_stopping needs validation rows, but validation_fraction is 0. "
-                "Raise it, or pass X_val and y_val."
-            )
-        return rows, None
 
-    def _set_up_engine(self, rows: Rows) -> None:
-        """Build a new engine, or bring the present one in line with the parameters."""
-        net = self.net
-        if self.continues:
-            scaling = net.architecture_.scaling
-        else:
-            net.pixel_statistics_ = PixelStatistics.of(rows.X)
-            scaling = net.pixel_statistics_.scaling(net.input_scaling)
-        # A copy, so that a failed fit leaves the earlier history alone.
-        history = net.history_ if self.resume else {}
-        net.history_ = {name: list(column) for name, column in history.items()}
-        net.best_epoch_ = net.best_epoch_ if self.resume else None
-        shape = net.image_shape_ if net._needs_images else None
-        blueprint = net._blueprint(
-            shape or (net.n_features_in_,), len(self._outputs), scaling, self.seed
+def _validation_share(net: Recipe) -> float:
+    if net.validation_fraction is None:
+        return 0.1 if net.early_stopping else 0.0
+    if net.early_stopping and not net.validation_fraction:
+        raise ValueError(
+            "early_stopping needs validation rows, but validation_fraction is 0. Raise "
+            "it, or pass X_val and y_val."
         )
-        if self.resume and blueprint == net._engine.blueprint:
-            return
-        engine = net._make_engine(blueprint)
-        if self.continues:
-            weights = net._engine.get_weights()
-            if _shapes(weights) != _shapes(engine.get_weights()):
-                way = "warm_start=False" if self.resume else "start_from=None"
-                raise ValueError(
-                    "The layers have changed since the last fit, so training cannot "
-                    f"continue. Call fit with {way} to start afresh."
-                )
-            engine.set_weights(weights)
-        net._engine = engine
+    return net.validation_fraction
 
-    def _plan(self, rows: Rows, epochs: int | str, schedule: Schedule) -> Stage:
-        """Settle the "auto" values for a run of epochs on these rows."""
-        net, n_rows = self.net, len(rows.Y)
-        batch_size, rate = net.batch_size, net.learning_rate
-        if isinstance(epochs, str):
-            epochs = auto_epochs(net.auto_epochs, n_rows)
-        if isinstance(batch_size, str):
-            batch_size = min(max(n_rows // 50, 32), net._auto_batch_size)
-        if isinstance(rate, str):
-            rate = net._auto_rate(at_peak=schedule != "constant")
-        distort = None
-        if net.augmentation is not None and net.image_shape_ is not None:
-            distort = distortion_for(net.augmentation, rows.X, net.image_shape_)
-        if min(int(batch_size), n_rows) == 1 and 0 < self._settling < _NEVER_SETTLES:
-            raise ValueError(
-                "Batch normalisation learns nothing from batches of one image. Pass "
-                "some tens of rows at a time, or set batch_norm=None."
-            )
-        epoch_range = range(net.n_iter_, net.n_iter_ + int(epochs))
-        return Stage(
-            epoch_range,
-            int(batch_size),
-            float(rate),
-            schedule,
-            net.warmup,
-            distort,
-            self.seed,
+
+def _batches(net: Recipe, fitted: Fitted, rows: Rows) -> ShuffledBatches:
+    size, shape = net.batch_size, fitted.layout.image_shape
+    if isinstance(size, str):
+        size = min(max(len(rows.Y) // 50, 32), net._auto_batch_size)
+    if min(size, len(rows.Y)) == 1 and fitted.engine.momenta:
+        raise ValueError(
+            "Batch normalisation learns nothing from batches of one image. Pass some "
+            "tens of rows at a time, or set batch_norm=None."
         )
-
-    def _train(
-        self, stage: Stage, rows: Rows, validation: Rows | None, settle: bool = False
-    ) -> int | None:
-        """Run a stage, and return the epoch that early stopping chose."""
-        net, engine = self.net, self.net._engine
-        net._before_stage()
-        stopping = _observers.EarlyStopping(
-            engine.get_weights, engine.set_weights, net.patience
-        )
-        calibrator = Calibrator(
-            engine.run, stage, rows, validation, net.label_smoothing
-        )
-        observers: list[_observers.Observer] = [_observers.Recorder(net.history_)]
-        if net.early_stopping and validation is not None:
-            observers.append(stopping)
-        observers.append(_observers.Sanity(stage, rows, engine.get_weights))
-        if net._is_calibrated:
-            observers.append(calibrator)
-        with ExitStack() as stack:
-            if net.verbose:
-                from tqdm import tqdm
-
-                total = len(stage.epochs) * stage.n_batches(rows)
-                bar = stack.enter_context(
-                    tqdm(desc="training", total=total, unit=" batches")
-                )
-                observers.append(_observers.Progress(bar))
-            observer = _observers.Together(observers)
-            engine.learn(rows, validation, stage, observer)
-        if not self.continues and settle:
-            self._settle_batch_norm(stage, rows)
-        observer.on_end()
-        net.calibration_ = calibrator.calibration or Calibration()
-        return stopping.best_epoch
-
-    @property
-    def _settling(self) -> float:
-        """The steps in which batch norm's running statistics leave their start."""
-        norms = [
-            own for own in self.net.architecture_.layers if isinstance(own, BatchNorm)
-        ]
-        return max((3 / (1 - norm.momentum) for norm in norms), default=0)
-
-    def _settle_batch_norm(self, stage: Stage, rows: Rows) -> None:
-        """After a short fit, let the running statistics catch up with the weights."""
-        engine, n_batches = self.net._engine, stage.n_batches(rows)
-        if not self.net.n_iter_ * n_batches < self._settling < _NEVER_SETTLES:
-            return
-        state = engine.get_weights(with_state=True)
-        epochs = range(math.ceil(self._settling / n_batches))
-        idle = Stage(epochs, stage.batch_size, learning_rate=0.0, seed=self.seed)
-        engine.learn(rows, None, idle, _observers.Observer())
-        running = {
-            n: w
-            for n, w in engine.get_weights().items()
-            if n.endswith(BatchNorm.running)
-        }
-        engine.set_weights(state | running)
+    distort = None
+    if net.augmentation is not None and shape is not None:
+        distort = distortion_for(net.augmentation, rows.X, shape)
+    return ShuffledBatches(rows, int(size), fitted.engine.config.seed, distort)
 
 
-def _shapes(weights: dict[str, np.ndarray]) -> dict[str, tuple[int, ...]]:
-    return {name: array.shape for name, array in weights.items()}
+def _rate(net: Recipe, engine: Engine, at_peak: bool) -> float:
+    if isinstance(net.learning_rate, str):
+        return net._auto_rate(engine, at_peak)
+    return float(net.learning_rate)
+
+
+def _constant(
+    rate: float, fitted: Fitted, batches: ShuffledBatches, n_epochs: int = 1
+) -> Rates:
+    epochs = range(fitted.n_epochs, fitted.n_epochs + n_epochs)
+    return Rates(float(rate), epochs, len(batches))
+
+
+def _novelty(engine: Engine, rows: Rows) -> float:
+    """Return the share of the rows that the network misreads, or a small least one."""
+    X, Y, _ = rows.take(slice(None, None, math.ceil(len(rows.Y) / 1000)))
+    wrong = engine.run(X).argmax(axis=1) != Y.argmax(axis=1)
+    # One misread row among a handful says little.
+    return max(int(wrong.sum()) / (len(wrong) + 50), _GENTLEST)
+
+
+def _lag(engine: Engine) -> float:
+    """Return the steps in which batch norm's running statistics leave their start."""
+    return 3 / (1 - max(engine.momenta.values())) if engine.momenta else 0
+
+
+def _settle_batch_norm(engine: Engine, batches: ShuffledBatches) -> None:
+    """After a short fit, measure the running statistics on the final weights alone."""
+    before = engine.get_weights(with_state=True)
+    plain = ShuffledBatches(batches.rows, batches.size, batches.seed)
+    idle = Rates(0.0, range(math.ceil(_SETTLING_STEPS / len(plain))), len(plain))
+    engine.learn(plain, idle, _callbacks.Callback())
+    after = engine.get_weights()
+    for name, momentum in engine.momenta.items():
+        left = momentum**idle.n_steps
+        before[name] = (after[name] - left * before[name]) / (1 - left)
+    engine.set_weights(before)
+
+
+def _safeguard(fitted: Fitted, earlier: Fitted | None) -> AbstractContextManager[None]:
+    in_place = earlier is not None and fitted.engine is earlier.engine
+    return fitted.engine.restored_on_error() if in_place else nullcontext()

@@ -3,15 +3,17 @@
 import copy
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from skdigits import _rules
 from skdigits._rules import Rule, one_of
+from skdigits.architecture import Architecture
 from skdigits.estimators._base import NetworkClassifier
 from skdigits.estimators._parameters import (
     AUTO_RATES,
@@ -24,7 +26,7 @@ from skdigits.estimators._parameters import (
     parameter,
     values_of,
 )
-from skdigits.training._engine import Blueprint
+from skdigits.training._engine import Engine, EngineConfig
 
 if TYPE_CHECKING:
     from skdigits.keras_nets._engine import KerasEngine
@@ -82,12 +84,12 @@ class KerasNetworkClassifier(NetworkClassifier):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
         callbacks: Sequence[Any] | None = None,
     ) -> Self:
         """Train the network through scikeras. If that fails, nothing changes.
@@ -156,7 +158,19 @@ class KerasNetworkClassifier(NetworkClassifier):
 
     @property
     def model_(self) -> Any:
-        return self._keras_engine.plain_model(self.calibration_)
+        engine = self._keras_engine
+        has_planes = self.channels_first_ and not self._needs_images
+        return engine.plain_model(
+            self.calibration_, self.image_shape_ if has_planes else None
+        )
+
+    @property
+    def architecture_(self) -> Architecture:
+        if self._keras_engine.models.body is not None:
+            raise AttributeError(
+                "A builder's layers are in model_, and not in architecture_."
+            )
+        return super().architecture_
 
     @property
     def callbacks_(self) -> list[Any]:
@@ -167,24 +181,30 @@ class KerasNetworkClassifier(NetworkClassifier):
         check_is_fitted(self)
         return cast("KerasEngine", self._engine)
 
-    @property
-    def _is_calibrated(self) -> bool:
-        return super()._is_calibrated and not self._keras_engine.models.is_own_compile
+    def _calibrates(self, engine: Engine) -> bool:
+        is_own_compile = cast("KerasEngine", engine).models.is_own_compile
+        return super()._calibrates(engine) and not is_own_compile
 
-    def _make_engine(self, blueprint: Blueprint) -> "KerasEngine":
+    def _make_engine(self, config: EngineConfig) -> "KerasEngine":
         from skdigits.keras_nets._engine import KerasEngine
 
-        return KerasEngine(blueprint)
+        return KerasEngine(config)
 
-    def _blueprint(self, *arguments: Any) -> Blueprint:
+    def _config(self, *arguments: Any) -> EngineConfig:
         if self.builder is not None:
             others = {"layers": self.layers, "precision": self.precision}
             unused = changed(self, values_of(self, "layers") | others)
             self._refuse(unused, "a builder", "the builder's layers")
-        return super()._blueprint(*arguments)
+        config = super()._config(*arguments)
+        if self.builder is None:
+            return config
+        # Only the input and the number of outputs are ours to say.
+        whole = config.architecture
+        ends = Architecture.of(whole.input_shape, [], whole.shapes[-1][0])
+        return replace(config, architecture=replace(ends, scaling=whole.scaling))
 
-    def _before_stage(self) -> None:
-        engine = self._keras_engine
+    def _prepare(self, engine: Engine) -> None:
+        engine = cast("KerasEngine", engine)
         if engine.models.is_own_compile:
             values = {"optimizer": self.optimizer, "momentum": self.momentum}
             if self.label_smoothing:
@@ -208,17 +228,20 @@ class KerasNetworkClassifier(NetworkClassifier):
                 self.callbacks,
                 copy.deepcopy(list(self.callbacks or ())),
             )
-        engine.callbacks = [*self.callbacks_, *getattr(self, "_fit_callbacks", ())]
+        engine.callbacks = [
+            *engine.copied_callbacks[1],
+            *getattr(self, "_fit_callbacks", ()),
+        ]
 
-    def _auto_rate(self, at_peak: bool) -> float:
-        own = self._keras_engine.own_rate
-        return super()._auto_rate(at_peak) if own is None else own
+    def _auto_rate(self, engine: Engine, at_peak: bool) -> float:
+        rate = cast("KerasEngine", engine).own_rate
+        return super()._auto_rate(engine, at_peak) if rate is None else rate
 
-    def _describe(self, blueprint: Blueprint) -> list[tuple[str, tuple[int, ...], int]]:
-        if blueprint.settings["builder"] is None:
-            return super()._describe(blueprint)
+    def _describe(self, config: EngineConfig) -> list[tuple[str, tuple[int, ...], int]]:
+        if config.settings["builder"] is None:
+            return super()._describe(config)
         fitted = self.__sklearn_is_fitted__()
-        engine = self._keras_engine if fitted else self._make_engine(blueprint)
+        engine = self._keras_engine if fitted else self._make_engine(config)
         model = engine.models.trainer
         return [("builder", model.output_shape[1:], model.count_params())]
 

@@ -115,9 +115,10 @@ class Parameters:
     )
     batch_norm_momentum: float = parameter(
         0.9,
-        _rules.FRACTION,
+        _rules.SHARE,
         "float",
-        "Inertia of the running statistics. Keras's 0.99 is too slow for short runs.",
+        "Inertia of the running statistics. Keras's 0.99 is too slow for short runs. 1 "
+        "freezes them, for fine-tuning.",
         "layers",
     )
     layers: Sequence[Layer] | None = parameter(
@@ -143,11 +144,13 @@ class Parameters:
         "The update rule.",
         "engine",
     )
-    learning_rate: float | Auto = parameter(
+    learning_rate: float | Literal["auto", "adaptive"] = parameter(
         "auto",
-        _rules.POSITIVE | _AUTO,
-        'float or "auto"',
-        'Step size, at the peak of the schedule. "auto" suits the optimiser.',
+        _rules.POSITIVE | one_of("auto", "adaptive"),
+        'float, "auto" or "adaptive"',
+        'Step size, at the peak of the schedule. "auto" suits the optimiser. For '
+        'fine-tuning, "adaptive" multiplies that by the share of the rows that the '
+        "network misreads at the start.",
     )
     momentum: float = parameter(
         0.9, _rules.FRACTION, "float", 'Momentum of "sgd" and "muon".', "engine"
@@ -198,18 +201,21 @@ class Parameters:
         "The constant learning rate of the second stage.",
     )
     input_scaling: str | None = parameter(
-        "standard",
-        one_of("standard", "range") | _rules.NONE,
-        '{"standard", "range"} or None',
-        "Subtract the mean of all training pixels, and divide by their standard "
-        "deviation or their range. ``None`` takes the input as it is.",
+        "auto",
+        one_of("standard", "range", "image", "auto") | _rules.NONE,
+        '{"standard", "range", "image", "auto"} or None',
+        '"standard" and "range" subtract the mean of all training pixels, and divide '
+        'by their spread or range. "image" standardises each image by itself, and '
+        'makes its ink the higher, so that any scale and polarity will do. "auto" is '
+        'that if the training images are ink on paper, and otherwise "standard". '
+        "``None`` takes the input as it is.",
     )
     check_pixels: bool = parameter(
         True,
         _rules.BOOLEAN,
         "bool",
-        "Refuse images that are plainly on another scale than the training images, or "
-        "of the opposite polarity.",
+        "Refuse any image that is plainly on another scale or other paper than the "
+        "training images, unless each is scaled by itself.",
     )
     augmentation: Augmentation | None = parameter(
         None,
@@ -226,7 +232,8 @@ class Parameters:
         | _rules.NONE,
         "tuple of int",
         "``(height, width)`` or ``(height, width, channels)`` of flat rows; one side "
-        "may be -1. ``None`` means square.",
+        "may be -1. Rows of one channel after another have ``(channels, height, "
+        "width)``. ``None`` means square.",
     )
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = parameter(
         None,
@@ -271,15 +278,14 @@ class Parameters:
     start_from: Any = parameter(
         None,
         Rule(
-            "a FrozenEstimator around one of our fitted classifiers",
-            lambda v: (
-                isinstance(v, FrozenEstimator) and hasattr(v.estimator, "_engine")
-            ),
+            "a FrozenEstimator around one of our fitted models",
+            lambda v: isinstance(v, FrozenEstimator),
         )
         | _rules.NONE,
         "FrozenEstimator",
-        "A fitted network with the same layers, whose weights, classes and input "
-        "scaling a new fit starts from. Being frozen, it survives ``clone``.",
+        "A fitted network with the same layers, or a Pipeline that ends in one, whose "
+        "weights, classes and input scaling a new fit starts from. Labels that it "
+        "lacks get a new output layer. Being frozen, it survives ``clone``.",
     )
     random_state: int | np.random.RandomState | np.random.Generator | None = parameter(
         None,
@@ -372,6 +378,10 @@ n_iter_ : int
     Epochs run so far.
 image_shape_ : tuple of int or None
     Height, width and channels, if they were given or needed.
+channels_first_ : bool
+    Whether the training images were ``(n, c, h, w)``, as flat rows then have to be.
+annealed_ : bool
+    Whether the last ``fit`` had a falling rate, which makes ``partial_fit`` gentle.
 pixel_statistics_ : PixelStatistics
     The ``low``, ``high``, ``mean`` and ``std`` of the training pixels.
 n_features_in_ : int

@@ -25,7 +25,7 @@ from skdigits.scratch.activations import ACTIVATIONS
 from skdigits.scratch.initializers import INITIALIZERS
 from skdigits.scratch.losses import LOSSES
 from skdigits.scratch.optimizers import Optimizer
-from skdigits.training._engine import Blueprint
+from skdigits.training._engine import Engine, EngineConfig
 
 
 @dataclass(eq=False, repr=False)
@@ -35,7 +35,7 @@ class ScratchClassifier(NetworkClassifier):
     activation: Any = parameter(
         "relu",
         one_of(*ACTIVATIONS) | _rules.object_with("value", "slope"),
-        '{"relu", "leaky_relu", "sigmoid", "tanh"} or object',
+        '{"relu", "leaky_relu", "gelu", "sigmoid", "tanh"} or object',
         "Activation of the hidden layers. The leak is 0.01. An object has ``value(z)`` "
         "and ``slope(z, a)``.",
         "layers",
@@ -82,18 +82,18 @@ class ScratchClassifier(NetworkClassifier):
         weights = cast(ScratchEngine, self._engine).network.weights
         return [array for name, array in weights.items() if name.endswith(f"/{role}")]
 
-    def _make_engine(self, blueprint: Blueprint) -> ScratchEngine:
+    def _make_engine(self, config: EngineConfig) -> ScratchEngine:
         if not isinstance(self.optimizer, str):
             rival = "an optimizer object"
             self._refuse(
                 changed(self, {"momentum": self.momentum}), rival, "that object"
             )
-        return ScratchEngine(blueprint)
+        return ScratchEngine(config)
 
-    def _auto_rate(self, at_peak: bool) -> float:
+    def _auto_rate(self, engine: Engine, at_peak: bool) -> float:
         # An object is taken for the rule of its class's name, or else for Adam.
-        own = self.optimizer
-        name = own if isinstance(own, str) else type(own).__name__.lower()
+        rule = self.optimizer
+        name = rule if isinstance(rule, str) else type(rule).__name__.lower()
         return self._auto_rates.get(name, self._auto_rates["adam"])[at_peak]
 
 

@@ -1,16 +1,16 @@
 """scikeras's classifier, fed with the batches that both engines share."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from skdigits._images import dense_rows
-from skdigits._memory import reuse_freed_memory
 from skdigits.keras_nets._runtime import keras, tf
-from skdigits.training._observers import Observer
-from skdigits.training._rows import Rows
-from skdigits.training._stage import Stage
+from skdigits.training._batches import Rows, ShuffledBatches
+from skdigits.training._callbacks import Callback
+from skdigits.training._schedules import Rates
 
 # isort: split
 # scikeras imports Keras, which the runtime module has to set up first.
@@ -34,48 +34,48 @@ class BatchingClassifier(KerasClassifier):
     them into a new pipeline each epoch, and cannot distort them.
     """
 
-    feed: "Feed"
+    loader: "BatchLoader"
 
     @property
     def target_encoder(self) -> Encoder:
         # scikeras's own would renumber the labels of a batch that lacks a class.
-        return Encoder(lambda Y: self.feed.take_targets(Y))
+        return Encoder(lambda Y: self.loader.take_targets(Y))
 
     @property
     def feature_encoder(self) -> Encoder:
-        return Encoder(lambda X: self.feed.take_pixels(X))
+        return Encoder(lambda X: self.loader.take_pixels(X))
 
 
-class Feed(keras.callbacks.Callback):
-    """Gives Keras's loop a stage's batches, and tells an observer how it goes."""
+class BatchLoader(keras.callbacks.Callback):
+    """Gives Keras's loop our batches, and tells our callback how it goes."""
 
     def __init__(
         self,
-        rows: Rows,
-        stage: Stage,
-        observer: Observer,
+        batches: ShuffledBatches,
+        rates: Rates,
+        callback: Callback,
         input_shape: tuple[int, ...],
         as_numbers: bool,
     ) -> None:
         super().__init__()
-        self.rows, self.stage, self.observer = rows, stage, observer
+        self.batches, self.rates, self.callback = batches, rates, callback
         self.held: list[Rows] = []
         self.first_epoch: int | None = None
-        self.pace = Pace()
+        self.scheduler = RateScheduler()
         self.input_shape, self.as_numbers = input_shape, as_numbers
 
     def take_targets(self, Y: np.ndarray) -> None:
-        self.rows = self.rows._replace(Y=Y)
+        self.batches = replace(self.batches, rows=self.batches.rows._replace(Y=Y))
 
     def take_pixels(self, X: Any) -> Any:
-        self.rows = self.rows._replace(X=X)
+        self.batches = replace(self.batches, rows=self.batches.rows._replace(X=X))
         return self._dataset(self._training_batches).prefetch(2)
 
     def validation(self, rows: Rows) -> Any:
         """Return the validation rows in batches, which Keras scores by itself."""
         # Keras divides the weighted losses by their number.
         self.held = [rows._replace(weights=rows.weights / rows.weights.mean())]
-        starts = range(0, len(rows.Y), size := self.stage.batch_size)
+        starts = range(0, len(rows.Y), size := self.batches.size)
         dataset = self._dataset(
             lambda: (self.held[0].take(slice(i, i + size)) for i in starts)
         )
@@ -83,19 +83,19 @@ class Feed(keras.callbacks.Callback):
 
     def let_go(self) -> None:
         """Drop the data, which TensorFlow's and Keras's cycles would keep alive."""
-        del self.rows, self.held, self.observer, self.stage
+        del self.batches, self.held, self.callback
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         if self.first_epoch is None:
             self.first_epoch, self._started = epoch, False
-        self.pace.factors = self.stage.factors(self.rows, epoch)
+        self.scheduler.factors = self.rates.factors(epoch)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self.pace.restore()
+        self.scheduler.restore()
         if not self._started:
-            self.observer.on_start(float(logs["loss"]))
+            self.callback.on_start(float(logs["loss"]))
             self._started = True
-        self.observer.on_batch()
+        self.callback.on_batch(())
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         usual = [name for name in _USUAL if name in logs]
@@ -103,27 +103,29 @@ class Feed(keras.callbacks.Callback):
             n: shortest(logs[n]) for n in usual + list(logs) if np.ndim(logs[n]) == 0
         }
         logs.update(scores)
-        self.observer.on_epoch(epoch, scores | {"learning_rate": self.pace.mean_rate()})
-        if self.observer.should_stop:
+        self.callback.on_epoch(
+            epoch, scores | {"learning_rate": self.scheduler.mean_rate()}
+        )
+        if self.callback.should_stop:
             self.model.stop_training = True
 
     def _training_batches(self) -> Iterator[Rows]:
         # This starts at the first batch, by when a restored backup has named its epoch.
-        stage = self.stage
-        for epoch in range(self.first_epoch or stage.epochs.start, stage.epochs.stop):
-            yield from stage.batches(self.rows, epoch)
+        batches, epochs = self.batches, self.rates.epochs
+        for epoch in range(self.first_epoch or epochs.start, epochs.stop):
+            rng = np.random.default_rng([batches.seed, epoch, 1])
+            yield from (batches.load(rows, rng) for rows in batches.of_epoch(epoch))
 
     def _dataset(self, batches: Callable[[], Iterator[Rows]]) -> Any:
         as_numbers, shape = self.as_numbers, self.input_shape
 
         def generate() -> Iterator[tuple[np.ndarray, ...]]:
-            reuse_freed_memory()
             for X, Y, weights in batches():
                 targets = Y.argmax(axis=1) if as_numbers else Y
                 images = dense_rows(X).reshape(-1, *shape)
                 yield images.astype(np.float32), targets.astype(np.float32), weights
 
-        targets = () if as_numbers else self.rows.Y.shape[1:]
+        targets = () if as_numbers else self.batches.rows.Y.shape[1:]
         specs = tuple(tf.TensorSpec((None, *own)) for own in (shape, targets, ()))
         options = tf.data.Options()
         # There is nothing to tune, and each fit would wait for the tuner to wake.
@@ -135,7 +137,7 @@ class Feed(keras.callbacks.Callback):
 _USUAL = ("loss", "accuracy", "val_loss", "val_accuracy")
 
 
-class Pace(keras.callbacks.Callback):
+class RateScheduler(keras.callbacks.Callback):
     """Multiplies the learning rate by the schedule, for the length of each step.
 
     Between steps the full rate is in place, for other callbacks to read and to change.

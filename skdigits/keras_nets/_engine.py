@@ -3,20 +3,21 @@
 import gc
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from skdigits._images import chunks
-from skdigits._memory import reuse_freed_memory
-from skdigits.keras_nets._bridge import BatchingClassifier, Feed, read_rate
+from skdigits._images import ImageShape, Pixels, chunks
+from skdigits.keras_nets._bridge import BatchingClassifier, BatchLoader, read_rate
+from skdigits.keras_nets._layers import batch_norms_in
 from skdigits.keras_nets._model import Models, compile_parameters
 from skdigits.keras_nets._runtime import keras, standard_settings, tf
+from skdigits.training._batches import Rows, ShuffledBatches
 from skdigits.training._calibration import Calibration
-from skdigits.training._engine import Blueprint, Engine, Weights
-from skdigits.training._observers import Observer
-from skdigits.training._rows import Rows
-from skdigits.training._stage import Stage
+from skdigits.training._callbacks import Callback, Weights
+from skdigits.training._engine import Engine, EngineConfig
+from skdigits.training._schedules import Rates
 
 # Keras models and traced graphs are cycles of references, which Python is slow to
 # collect, as it cannot see their size. A full collection costs a third of a small fit.
@@ -24,13 +25,13 @@ _collect_now = itertools.cycle([False, False, False, True])
 
 
 class KerasEngine(Engine):
-    """Holds a scikeras classifier for the length of each stage."""
+    """Holds a scikeras classifier for the length of each run of epochs."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint)
+    def __init__(self, config: EngineConfig) -> None:
+        super().__init__(config)
         if next(_collect_now):
             gc.collect()
-        #: The user's callbacks for the next stage.
+        #: The user's callbacks for the next run of epochs.
         self.callbacks: Sequence[Any] = ()
         #: The estimator's list of callbacks, and the copies of them that run.
         self.copied_callbacks: tuple[Any, list[Any]] = None, []
@@ -40,7 +41,7 @@ class KerasEngine(Engine):
     def _build(self) -> None:
         self._views: dict[Any, Any] = {}
         self._models: Models | None = None
-        n_pixels = int(np.prod(self.blueprint.architecture.input_shape))
+        n_pixels = int(np.prod(self.config.architecture.input_shape))
         self._wrapper().initialize(np.zeros((2, n_pixels)), np.eye(2))
         #: The rate of an optimiser that the user made, or ``None`` for a named one.
         self.own_rate = (
@@ -51,11 +52,11 @@ class KerasEngine(Engine):
 
     def _wrapper(self, **parameters: Any) -> BatchingClassifier:
         def build(compile_kwargs: dict[str, Any]) -> Any:
-            self._models = self._models or Models(self.blueprint, compile_kwargs)
+            self._models = self._models or Models(self.config, compile_kwargs)
             return self._models.trainer
 
         if self._models is None:
-            parameters |= compile_parameters(self.blueprint.settings)
+            parameters |= compile_parameters(self.config.settings)
         # No random_state: scikeras would seed the whole process with it.
         return BatchingClassifier(build, verbose=0, shuffle=False, **parameters)
 
@@ -72,51 +73,68 @@ class KerasEngine(Engine):
 
     @standard_settings()
     def learn(
-        self, rows: Rows, validation: Rows | None, stage: Stage, observer: Observer
+        self,
+        batches: ShuffledBatches,
+        rates: Rates,
+        callback: Callback,
+        validation: Rows | None = None,
     ) -> None:
         model = self.models.trainer
         if not self.has_own_schedule:
-            model.optimizer.learning_rate = stage.learning_rate
-        feed = Feed(
-            rows,
-            stage,
-            observer,
+            model.optimizer.learning_rate = rates.peak
+        loader = BatchLoader(
+            batches,
+            rates,
+            callback,
             model.input_shape[1:],
             self.models.wants_class_numbers,
         )
-        wrapper = self._wrapper(callbacks=[feed, *self.callbacks, feed.pace])
-        wrapper.feed = feed
+        wrapper = self._wrapper(callbacks=[loader, *self.callbacks, loader.scheduler])
+        wrapper.loader = loader
         try:
             wrapper.fit(
-                rows.X,
-                rows.Y,
-                epochs=len(stage.epochs),
-                initial_epoch=stage.epochs.start,
-                steps_per_epoch=stage.n_batches(rows),
-                validation_data=validation and feed.validation(validation),
+                batches.rows.X,
+                batches.rows.Y,
+                epochs=len(rates.epochs),
+                initial_epoch=rates.epochs.start,
+                steps_per_epoch=rates.n_batches,
+                validation_data=validation and loader.validation(validation),
             )
         finally:
-            feed.pace.restore()
-            feed.let_go()
-            reuse_freed_memory()
+            loader.scheduler.restore()
+            loader.let_go()
             self.callbacks = ()
-        if feed.first_epoch != stage.epochs.start:
+        if loader.first_epoch != rates.epochs.start:
             # A model that a backup has restored would start every later fit there too.
             state = self.get_weights(with_state=True)
             self._build()
             self.set_weights(state)
 
-    def run(self, X: Any, *, hidden: bool = False) -> np.ndarray:
+    def run(self, X: Pixels, *, hidden: bool = False) -> np.ndarray:
+        if self.config.settings["precision"] != "float32":
+            return self._in_float32().run(X, hidden=hidden)
         graph = self._view(
             hidden,
             lambda: _trace(self.models.hidden() if hidden else self.models.logits()),
         )
         return np.concatenate([_in_fixed_order(graph, chunk) for chunk in chunks(X)])
 
-    def plain_model(self, calibration: Calibration) -> Any:
-        """Return the Keras model from pixels to calibrated probabilities."""
+    def _in_float32(self) -> "KerasEngine":
+        """Return a twin with the present weights, which predicts as an export does."""
+        settings = self.config.settings | {"precision": "float32"}
+        twin = self._view(
+            "twin", lambda: KerasEngine(replace(self.config, settings=settings))
+        )
+        twin.set_weights(self.get_weights())
+        return twin
+
+    def plain_model(self, calibration: Calibration, planes: ImageShape | None) -> Any:
+        """Return the Keras model from pixels to calibrated probabilities.
+
+        Its flat rows hold one channel after another, if ``planes`` gives their shape.
+        """
         return self._view(
-            ("model", calibration), lambda: self.models.calibrated(calibration)
+            ("model", calibration), lambda: self.models.calibrated(calibration, planes)
         )
 
     def get_weights(self, *, with_state: bool = False) -> Weights:
@@ -127,6 +145,27 @@ class KerasEngine(Engine):
     def set_weights(self, weights: Weights) -> None:
         for name, variable in self._variables("state 0" in weights).items():
             variable.assign(weights[name])
+
+    @property
+    def momenta(self) -> dict[str, float]:
+        if self.models.body is None:
+            return super().momenta
+        names = {id(w): name for name, w in self._variables(False).items()}
+        return {
+            names[id(statistic)]: norm.momentum
+            for norm in batch_norms_in(self.models.body)
+            for statistic in (norm.moving_mean, norm.moving_variance)
+        }
+
+    @property
+    def output_weights(self) -> list[str]:
+        if self.models.body is None:
+            return super().output_weights
+        *_, last = (layer for layer in self.models.body.layers if layer.weights)
+        variables = set(map(id, last.weights))
+        return [
+            name for name, w in self._variables(False).items() if id(w) in variables
+        ]
 
     def _variables(self, with_state: bool) -> dict[str, Any]:
         model = self.models.trainer

@@ -1,15 +1,18 @@
 """From a list of layers, or a user's builder, to a plain Keras model."""
 
+import math
 import random
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from skdigits import architecture
+from skdigits._images import border_weights
 from skdigits.architecture import Architecture
+from skdigits.architecture._architecture import ImageScaling
 from skdigits.keras_nets._runtime import keras, tf
 
 _POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
@@ -49,6 +52,7 @@ def _batch_norm(layer: Any, _: Any, /, **shared: Any) -> Any:
 
 def _fused_batch_norm(norm: Any, x: Any, training: Any = None, mask: Any = None) -> Any:
     """Do what Keras's layer does, but train with one kernel in place of many."""
+    training = training and norm.momentum < 1
     if not (training and norm.trainable and len(x.shape) == 4):
         return type(norm).call(norm, x, training=training, mask=mask)
     y, mean, variance = tf.compat.v1.nn.fused_batch_norm(
@@ -69,7 +73,17 @@ _LAYERS: dict[type, Callable[..., Any]] = {
     architecture.MaxPooling: lambda layer, _, **shared: keras.layers.MaxPooling2D(
         layer.window, **shared
     ),
+    architecture.AveragePooling: lambda layer, _, **shared: (
+        keras.layers.AveragePooling2D(layer.window, **shared)
+    ),
+    architecture.GlobalAveragePooling: lambda _, __, **shared: (
+        keras.layers.GlobalAveragePooling2D(**shared)
+    ),
     architecture.BatchNorm: _batch_norm,
+    architecture.LayerNorm: lambda layer, _, **shared: keras.layers.LayerNormalization(
+        epsilon=layer.epsilon, **shared
+    ),
+    architecture.Residual: lambda _, __, **shared: keras.layers.Add(**shared),
     architecture.Activation: _activation,
     architecture.Dropout: lambda layer, seeds, **shared: keras.layers.Dropout(
         layer.rate, seed=seeds(), **shared
@@ -81,22 +95,51 @@ _LAYERS: dict[type, Callable[..., Any]] = {
 def scaled_input(network: Architecture) -> tuple[Any, Any]:
     """Return the model's input, and the same once it is scaled."""
     pixels = keras.Input(network.input_shape, name="pixels", dtype="float32")
+    if isinstance(network.scaling, ImageScaling):
+        return pixels, _scale_each(pixels, network.scaling)
     scaling = keras.layers.Rescaling(*network.scaling, name="scaling", dtype="float32")
     return pixels, scaling(pixels)
+
+
+def _scale_each(pixels: Any, scaling: ImageScaling) -> Any:
+    """Scale each image as :class:`ImageScaling` describes."""
+    ops = keras.ops
+
+    def mean(values: Any) -> Any:
+        return ops.mean(values, axis=1, keepdims=True)
+
+    x = ops.reshape(pixels, (-1, math.prod(scaling.shape)))
+    centred = x - (level := mean(x))
+    z = centred / (
+        ops.sqrt(mean(centred * centred)) + scaling.epsilon * ops.abs(level) + 1e-12
+    )
+    border = ops.take(z, np.flatnonzero(border_weights(scaling.shape)).tolist(), axis=1)
+    z = z * ops.sign(scaling.skew_weight * mean(z * z * z) - mean(border))
+    return ops.reshape(z, (-1, *pixels.shape[1:]))
 
 
 def translate(network: Architecture, x: Any, seed: int, precision: str) -> Any:
     """Apply the layers to ``x``, each with a seed of its own, and return the logits."""
     rng = np.random.default_rng(seed)
-    for layer in network.layers:
+
+    def apply(x: Any, layer: architecture.Layer) -> Any:
         if type(layer) not in _LAYERS:
             raise _untranslatable(layer)
         # Each layer names its policy, as Keras's global one would otherwise decide.
         policy = "float32" if layer is network.layers[-1] else _POLICIES[precision]
-        x = _LAYERS[type(layer)](
+        translated = _LAYERS[type(layer)](
             layer, lambda: int(rng.integers(1, 10**9)), name=layer.name, dtype=policy
-        )(x)
-    return x
+        )
+        return translated([x, reduce(apply, layer.inner, x)] if layer.inner else x)
+
+    return reduce(apply, network.layers, x)
+
+
+def batch_norms_in(model: Any) -> list[Any]:
+    """Return the batch normalisations that learn, at any depth of a builder's model."""
+    if isinstance(model, keras.layers.BatchNormalization):
+        return [model] if model.trainable and model.momentum < 1 else []
+    return [n for layer in getattr(model, "layers", ()) for n in batch_norms_in(layer)]
 
 
 def call_builder(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skdigits._images import ImageShape, channels_last_order
 from skdigits.keras_nets._layers import (
     call_builder,
     scaled_input,
@@ -14,7 +15,7 @@ from skdigits.keras_nets._layers import (
 from skdigits.keras_nets._optimizers import FusedOptimizer, stock_optimizer
 from skdigits.keras_nets._runtime import keras
 from skdigits.training._calibration import Calibration
-from skdigits.training._engine import Blueprint
+from skdigits.training._engine import EngineConfig
 
 
 def compile_parameters(settings: dict[str, Any]) -> dict[str, Any]:
@@ -36,12 +37,12 @@ def compile_parameters(settings: dict[str, Any]) -> dict[str, Any]:
 class Models:
     """The compiled ``trainer``, and other views of its layers."""
 
-    def __init__(self, blueprint: Blueprint, compile_kwargs: dict[str, Any]) -> None:
-        self.blueprint = blueprint
+    def __init__(self, config: EngineConfig, compile_kwargs: dict[str, Any]) -> None:
+        self.config = config
         network, settings, seed = (
-            blueprint.architecture,
-            blueprint.settings,
-            blueprint.seed,
+            config.architecture,
+            config.settings,
+            config.seed,
         )
         self.pixels, self._scaled = scaled_input(network)
         self.body = None
@@ -89,13 +90,17 @@ class Models:
         features = up_to_last_weights(self.body)(self._scaled)
         return self._model(keras.layers.Flatten(dtype="float32")(features))
 
-    def calibrated(self, calibration: Calibration) -> Any:
+    def calibrated(self, calibration: Calibration, planes: ImageShape | None) -> Any:
         """Return the model from pixels to calibrated probabilities."""
-        if calibration == Calibration():
-            return self.trainer
-        z = self._logits
-        bent = z + calibration.bend * keras.ops.softmax(z)
-        return self._compile(self._model(_softmax(bent / calibration.temperature)))
+        model, z = self.trainer, self._logits
+        if calibration != Calibration():
+            bent = z + calibration.bend * keras.ops.softmax(z)
+            model = self._compile(self._model(_softmax(bent / calibration.temperature)))
+        if planes is None:
+            return model
+        rows = keras.Input(self.pixels.shape[1:], name="planes", dtype="float32")
+        in_order = keras.ops.take(rows, channels_last_order(planes).tolist(), axis=1)
+        return self._compile(keras.Model(rows, model(in_order), dtype="float32"))
 
     def _model(self, output: Any) -> Any:
         return keras.Model(self.pixels, output, name="skdigits", dtype="float32")

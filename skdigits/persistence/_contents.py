@@ -10,6 +10,8 @@ _NETWORK = (
     "history_",
     "best_epoch_",
     "image_shape_",
+    "channels_first_",
+    "annealed_",
 )
 _RANGE = ("data_min_", "data_max_", "data_range_", "n_samples_seen_")
 _VARIANCES = ("explained_variance_", "explained_variance_ratio_", "noise_variance_")
@@ -22,7 +24,7 @@ ESTIMATORS: dict[str, tuple[str, tuple[str, ...]]] = {
     "ScratchCNNClassifier": ("skdigits", _NETWORK),
     "KerasMLPClassifier": ("skdigits", _NETWORK),
     "KerasCNNClassifier": ("skdigits", _NETWORK),
-    "RefusingCNNClassifier": ("skdigits.estimators", _NETWORK),
+    "RefusingCNNClassifier": ("skdigits.estimators", (*_NETWORK, "refuses_")),
     "NumberReader": (
         "skdigits.reading",
         ("layers_", "weights_", "temperature_", "history_"),

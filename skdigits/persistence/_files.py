@@ -13,7 +13,7 @@ from skdigits._files import StrPath, atomic_write
 from skdigits._version import __version__
 from skdigits.persistence._values import Decoder, encode, refusal
 
-FORMAT, FORMAT_VERSION = "skdigits-model", 2
+FORMAT, FORMAT_VERSION = "skdigits-model", 3
 
 #: The most bytes that a model file may unpack to.
 MAX_BYTES = 2**31

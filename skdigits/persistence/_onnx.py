@@ -1,7 +1,7 @@
 """Translating a fitted model into an ONNX graph."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdigits import architecture
 from skdigits._files import StrPath, atomic_write
-from skdigits._parts import steps_of
+from skdigits._images import border_weights, channels_last_order, dense_rows
+from skdigits._parts import first_step_of, steps_of
 from skdigits._version import __version__
+from skdigits.architecture._architecture import ImageScaling
+from skdigits.architecture._layers import Shape, shapes_through
 from skdigits.estimators._base import NetworkClassifier
+from skdigits.persistence._contents import ESTIMATORS, can_hold
+from skdigits.training._callbacks import Weights
 
 # Old enough for every runtime in use, and new enough for every operation here.
 _OPSET, _IR_VERSION = 17, 8
@@ -49,7 +54,7 @@ def export_onnx(model: Any, path: StrPath) -> None:
     output = graph.model("pixels", model)
     graph.nodes.append(("Identity", [output], "probabilities", {}))
     sizes = {
-        "pixels": steps_of(model)[0].n_features_in_,
+        "pixels": first_step_of(model).n_features_in_,
         "probabilities": len(model.classes_),
     }
     pixels, probabilities = (
@@ -96,18 +101,19 @@ class _Graph:
         return name
 
     def model(self, x: str, model: Any) -> str:
-        for step in steps_of(model):
-            kind = (
-                "Network"
-                if isinstance(step, NetworkClassifier)
-                else type(step).__name__
-            )
+        """Return a model's probabilities."""
+        steps = steps_of(model)
+        for number, step in enumerate(steps, 1):
+            kind, is_last = type(step).__name__, number == len(steps)
             if kind == "DigitNormalizer":
                 raise _refusal(kind, "Export model[-1], and give it normalised rows.")
-            if kind not in _STEPS:
-                raise _refusal(kind)
+            # A subclass could compute anything.
+            translate = (_CLASSIFIERS if is_last else _TRANSFORMERS).get(kind)
+            if translate is None or not can_hold(step):
+                place = "as the last step" if is_last else "as a step before the last"
+                raise _refusal(f"{kind} {place}")
             check_is_fitted(step)
-            x = _STEPS[kind](self, x, step)
+            x = translate(self, x, step)
         return x
 
 
@@ -117,36 +123,83 @@ def _refusal(what: object, advice: str = "") -> ValueError:
     )
 
 
-def _network(g: _Graph, x: str, net: Any) -> str:
-    settings, network = net._engine.blueprint.settings, net.architecture_
-    if settings.get("builder") is not None:
+def _hidden(g: _Graph, x: str, net: NetworkClassifier, stop: int | None = -1) -> str:
+    """Return the output of a network's layers before the one at ``stop``."""
+    if net._engine.config.settings.get("builder") is not None:
         raise _refusal("a builder's model", "Use model_.export(path, format='onnx').")
-    loss, weights = settings.get("loss"), net._engine.get_weights()
+    network, weights = net.architecture_, net._engine.get_weights()
+    if net.channels_first_ and net.image_shape_:
+        x = g("Gather", x, tuple(channels_last_order(net.image_shape_)), axis=1)
+    if isinstance(network.scaling, ImageScaling):
+        x = _scale_each(g, x, network.scaling)
+    else:
+        x = g("Add", g("Mul", x, network.scaling[0]), network.scaling[1])
+    if len(network.input_shape) == 3:
+        x = _channels_first(g, g("Reshape", x, (-1, *network.input_shape)))
+
+    def through(layers: Sequence[architecture.Layer], x: str, shape: Shape) -> str:
+        for layer, before in zip(layers, shapes_through(layers, shape), strict=False):
+            if type(layer) is architecture.Residual:
+                x = g("Add", x, through(layer.inner, x, before))
+                continue
+            if type(layer) not in _LAYERS:
+                raise _refusal(layer)
+            w = {r: weights[f"{layer.name}/{r}"] for r in layer.weight_shapes(before)}
+            x = _LAYERS[type(layer)](g, x, layer, w, before)
+        return x
+
+    return through(network.layers[:stop], x, network.input_shape)
+
+
+def _network(g: _Graph, x: str, net: NetworkClassifier) -> str:
+    x, loss = _hidden(g, x, net, None), net._engine.config.settings.get("loss")
     if hasattr(loss, "logits"):
         raise _refusal(loss)
-    x = g("Add", g("Mul", x, network.scaling[0]), network.scaling[1])
-    if len(network.input_shape) == 3:  # ONNX keeps the channels first.
-        x = g(
-            "Transpose", g("Reshape", x, (-1, *network.input_shape)), perm=[0, 3, 1, 2]
-        )
-    for layer, shape in zip(network.layers, network.shapes, strict=False):
-        if type(layer) not in _LAYERS:
-            raise _refusal(layer)
-        w = {
-            role: weights[f"{layer.name}/{role}"] for role in layer.weight_shapes(shape)
-        }
-        x = _LAYERS[type(layer)](g, x, layer, w, shape)
     if loss == "squared_error":
         x = g("Neg", g("Softplus", g("Neg", x)))
     temperature, bend = net.calibration_
     x = g("Add", x, g("Mul", g("Softmax", x), bend))
     x = g("Softmax", g("Div", x, temperature))
-    if network.shapes[-1][0] > (n := len(net.classes_)):  # The last output is "none".
+    if net.architecture_.shapes[-1][0] > (n := len(net.classes_)):
+        # The last output is "none".
         x = g("MatMul", x, np.vstack([np.eye(n), np.full(n, 1 / n)]))
     return x
 
 
-def _convolution(g: _Graph, x: str, layer: Any, w: dict[str, Any], shape: Any) -> str:
+def _scale_each(g: _Graph, x: str, scaling: ImageScaling) -> str:
+    def mean(values: str) -> str:
+        return g("ReduceMean", values, axes=[1])
+
+    centred = g("Sub", x, level := mean(x))
+    least = g("Add", g("Mul", g("Abs", level), scaling.epsilon), 1e-12)
+    z = g("Div", centred, g("Add", g("Sqrt", mean(g("Mul", centred, centred))), least))
+    skewness = g("Mul", mean(g("Mul", z, g("Mul", z, z))), scaling.skew_weight)
+    border = g("MatMul", z, border_weights(scaling.shape)[:, None])
+    return g("Mul", z, g("Sign", g("Sub", skewness, border)))
+
+
+def _channels_first(g: _Graph, x: str) -> str:
+    """Turn our order of axes into ONNX's."""
+    return g("Transpose", x, perm=[0, 3, 1, 2])
+
+
+def _channels_last(g: _Graph, x: str) -> str:
+    return g("Transpose", x, perm=[0, 2, 3, 1])
+
+
+def _layer_norm(g: _Graph, x: str, layer: Any, w: Weights, shape: Shape) -> str:
+    x = _channels_last(g, x) if len(shape) == 3 else x
+    x = g("LayerNormalization", x, *w.values(), epsilon=layer.epsilon)
+    return _channels_first(g, x) if len(shape) == 3 else x
+
+
+def _pooling(op: str) -> Callable[..., str]:
+    return lambda g, x, layer, *_: g(
+        op, x, kernel_shape=layer.window, strides=layer.window
+    )
+
+
+def _convolution(g: _Graph, x: str, layer: Any, w: Weights, shape: Shape) -> str:
     (top, bottom), (left, right) = layer.margins(shape)
     kernel, *bias = w.values()
     pads, strides = [top, left, bottom, right], layer.window[1]
@@ -158,24 +211,31 @@ def _activation(g: _Graph, x: str, layer: Any, *_: Any) -> str:
         raise _refusal(layer)
     if layer.function == "leaky_relu":
         return g("LeakyRelu", x, alpha=layer.leak)
+    if layer.function == "gelu":
+        return g(
+            "Mul", g("Mul", x, 0.5), g("Add", g("Erf", g("Mul", x, 0.5**0.5)), 1.0)
+        )
     return g(layer.function.capitalize(), x)
 
 
 def _flatten(g: _Graph, x: str, _: Any, __: Any, shape: Any) -> str:
-    return g("Flatten", g("Transpose", x, perm=[0, 2, 3, 1])) if len(shape) == 3 else x
+    return g("Flatten", _channels_last(g, x)) if len(shape) == 3 else x
 
 
 _LAYERS: dict[type, Callable[..., str]] = {
     architecture.Dense: lambda g, x, _, w, __: g("Gemm", x, *w.values()),
     architecture.Convolution: _convolution,
-    architecture.MaxPooling: lambda g, x, layer, *_: g(
-        "MaxPool", x, kernel_shape=layer.window, strides=layer.window
+    architecture.MaxPooling: _pooling("MaxPool"),
+    architecture.AveragePooling: _pooling("AveragePool"),
+    architecture.GlobalAveragePooling: lambda g, x, _, __, ___: g(
+        "Flatten", g("GlobalAveragePool", x)
     ),
+    architecture.LayerNorm: _layer_norm,
     architecture.BatchNorm: lambda g, x, layer, w, _: g(
         "BatchNormalization", x, *w.values(), epsilon=layer.epsilon
     ),
     architecture.Activation: _activation,
-    architecture.Dropout: lambda _, x, *__: x,
+    architecture.Dropout: lambda _, x, __, ___, ____: x,
     architecture.Flatten: _flatten,
 }
 
@@ -198,7 +258,7 @@ def _pca(g: _Graph, x: str, pca: Any) -> str:
 
 
 def _logistic(g: _Graph, x: str, model: Any) -> str:
-    W, b = model.coef_, model.intercept_
+    W, b = dense_rows(model.coef_), model.intercept_
     if len(W) == 1:  # Two classes share one logit.
         W, b = np.vstack([0 * W, W]), np.append(0, b)
     return g("Softmax", g("Gemm", x, W.T, b))
@@ -214,15 +274,21 @@ def _mean(g: _Graph, x: str, ensemble: Any) -> str:
     for columns in getattr(ensemble, "estimators_features_", ()):
         if not np.array_equal(columns, range(ensemble.n_features_in_)):
             raise _refusal("an ensemble whose members see different columns")
+    if any(len(member.classes_) != len(ensemble.classes_) for member in members):
+        raise _refusal("an ensemble whose members know different classes")
     parts = zip(members, shares / shares.sum(), strict=True)
     return g("Sum", *(g("Mul", g.model(x, member), share) for member, share in parts))
 
 
-_STEPS: dict[str, Callable[[_Graph, str, Any], str]] = {
-    "Network": _network,
+_NETWORKS = [name for name, (_, fitted) in ESTIMATORS.items() if "annealed_" in fitted]
+_TRANSFORMERS: dict[str, Callable[[_Graph, str, Any], str]] = {
+    **dict.fromkeys(_NETWORKS, _hidden),
     "MinMaxScaler": _min_max,
     "StandardScaler": _standard,
     "PCA": _pca,
+}
+_CLASSIFIERS: dict[str, Callable[[_Graph, str, Any], str]] = {
+    **dict.fromkeys(_NETWORKS, _network),
     "LogisticRegression": _logistic,
     **dict.fromkeys(
         ("AveragingClassifier", "BaggingClassifier", "VotingClassifier"), _mean

@@ -13,12 +13,13 @@ from sklearn.utils import Bunch
 
 from skdigits import architecture
 from skdigits.architecture import Architecture, Layer
+from skdigits.architecture._architecture import ImageScaling
 from skdigits.estimators._base import NetworkClassifier
 from skdigits.estimators._parameters import values_of
+from skdigits.persistence import _migrations
 from skdigits.persistence._contents import ESTIMATORS, can_hold, estimator_class
-from skdigits.persistence._migrations import network_from_version_1
 from skdigits.training._calibration import Calibration
-from skdigits.training._engine import Blueprint
+from skdigits.training._engine import EngineConfig
 from skdigits.training._pixels import PixelStatistics
 
 _LAYERS = {
@@ -67,6 +68,8 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
                 f.name: encode(getattr(value, f.name), arrays) for f in fields(value)
             }
             return {"layer": {"class": type(value).__name__, **own}}
+        case ImageScaling():
+            return {"image_scaling": encode(value.shape, arrays)}
         case BaseEstimator() if can_hold(value):
             return {"estimator": _encode_estimator(value, arrays)}
     if hasattr(value, "best_estimator_"):
@@ -95,13 +98,13 @@ def _encode_estimator(estimator: Any, arrays: list[np.ndarray]) -> dict[str, Any
     }
     parts = {"params": params, "fitted": fitted}
     if isinstance(estimator, NetworkClassifier) and fitted:
-        blueprint = estimator._engine.blueprint
+        config = estimator._engine.config
         parts["network"] = {
-            "input_shape": blueprint.architecture.input_shape,
-            "scaling": blueprint.architecture.scaling,
-            "layers": blueprint.architecture.layers,
-            "settings": blueprint.settings,
-            "seed": blueprint.seed,
+            "input_shape": config.architecture.input_shape,
+            "scaling": config.architecture.scaling,
+            "layers": config.architecture.layers,
+            "settings": config.settings,
+            "seed": config.seed,
             "pixel_statistics": asdict(estimator.pixel_statistics_),
             "calibration": tuple(estimator.calibration_),
             "weights": estimator._engine.get_weights(),
@@ -135,7 +138,12 @@ class Decoder:
             case {"generator": state}:
                 return np.random.Generator(_bit_generator(self(state)))
             case {"layer": {"class": name, **own}}:
-                return _LAYERS[name](**self._each(own))
+                settings = self._each(own)
+                if self.version <= 2:
+                    _migrations.layer_from_version_2(settings)
+                return _LAYERS[name](**settings)
+            case {"image_scaling": shape}:
+                return ImageScaling(self(shape))
             case {"estimator": dict(parts)}:
                 return self._estimator(parts)
             case dict():
@@ -159,7 +167,9 @@ class Decoder:
         if issubclass(cls, NetworkClassifier) and fitted:
             network = self._each(parts["network"])
             if self.version == 1:
-                network_from_version_1(network)
+                _migrations.network_from_version_1(network)
+            if self.version <= 2:
+                _migrations.network_from_version_2(network, params, fitted)
             _restore_network(estimator, **network)
         for key in fitted.keys() & ESTIMATORS[name][1]:
             setattr(estimator, key, fitted[key])
@@ -176,11 +186,11 @@ def _restore_network(
     net: NetworkClassifier,
     *,
     input_shape: tuple[int, ...],
-    scaling: tuple[float, float],
+    scaling: tuple[float, float] | ImageScaling,
     layers: tuple[Layer, ...],
     settings: dict[str, Any],
     seed: int,
-    pixel_statistics: dict[str, float],
+    pixel_statistics: dict[str, Any],
     calibration: tuple[float, float],
     weights: dict[str, np.ndarray],
 ) -> None:
@@ -192,7 +202,7 @@ def _restore_network(
     net.calibration_ = Calibration(*calibration)
     # A setting that the file does not name has its default.
     settings = values_of(net, "engine") | settings
-    net._engine = net._make_engine(Blueprint(network, settings, seed))
+    net._engine = net._make_engine(EngineConfig(network, settings, seed))
     net._engine.set_weights({name: weights[name] for name in network.weight_shapes})
 
 

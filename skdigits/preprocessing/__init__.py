@@ -1,6 +1,6 @@
 """From pictures of single digits to rows in MNIST's form."""
 
-from skdigits.preprocessing._loading import read_pages
-from skdigits.preprocessing._normalizer import BlankPictureWarning, DigitNormalizer
+import lazy_loader
 
-__all__ = ["BlankPictureWarning", "DigitNormalizer", "read_pages"]
+# Names load when they are first used, so that a worker needs no scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -25,6 +25,11 @@ _DOUBTFUL = 0.6
 _DWARFED = 3.5
 
 
+def named_row(picture: Picture) -> tuple[str, np.ndarray]:
+    """Return a picture's name with its row."""
+    return picture.name, to_row(picture)
+
+
 def to_row(picture: Picture) -> np.ndarray:
     """Return a picture's row of bytes, which is all zero for a blank one."""
     grey = picture.grey()

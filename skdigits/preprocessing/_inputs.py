@@ -1,8 +1,9 @@
 """What counts as a list of pictures, and working through one on all cores."""
 
 import itertools
+import operator
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,43 +11,38 @@ import numpy as np
 from PIL import Image
 
 from skdigits._images import is_square, square_side
+from skdigits._workers import parallel_map
 from skdigits.preprocessing._loading import Page, Picture, load_picture, undecoded
-from skdigits.scratch._team import team_of
 
-_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _SINGLE = str | os.PathLike | Image.Image | Picture | Page
-_AT_ONCE = 32
 # Shorter rows would be images of less than 8 by 8 pixels.
 _SHORTEST_ROW = 64
 _MOST_OBLONG = 4
-
-
-def on_all_cores(
-    function: Callable[[_Item], _Result], items: Iterable[_Item]
-) -> Iterator[_Result]:
-    """Yield each item's result in order, holding few items at a time."""
-    items = iter(items)
-    while batch := list(itertools.islice(items, _AT_ONCE)):
-        with team_of(len(batch)) as team:
-            results = team.run([partial(function, item) for item in batch])
-        yield from results
 
 
 def for_each_picture(
     function: Callable[[Picture], _Result], X: Any, area: int
 ) -> list[_Result]:
     """Load each picture of ``X``, shrunk towards ``area``, and apply a function."""
+    pictures = _as_list(X)
+    named = map(_named, itertools.count(), pictures)
+    apply = partial(_load_and_apply, function, area)
+    return parallel_map(apply, named, count=operator.length_hint(pictures))
 
-    def one(numbered: tuple[int, Any]) -> _Result:
-        number, picture = numbered
-        is_path = isinstance(picture, str | os.PathLike)
-        name = os.fspath(picture) if is_path else getattr(picture, "filename", "")
-        name = str(name or f"Picture {number}")
-        return function(load_picture(_unflatten(picture, name), name, area))
 
-    return list(on_all_cores(one, enumerate(_as_list(X))))
+def _named(number: int, picture: Any) -> tuple[str, Any]:
+    is_path = isinstance(picture, str | os.PathLike)
+    name = os.fspath(picture) if is_path else getattr(picture, "filename", "")
+    return str(name or f"Picture {number}"), picture
+
+
+def _load_and_apply(
+    function: Callable[[Picture], _Result], area: int, named: tuple[str, Any]
+) -> _Result:
+    name, picture = named
+    return function(load_picture(_unflatten(picture, name), name, area))
 
 
 def _as_list(X: Any) -> Iterable[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from skdigits.preprocessing._digit import to_row
+from skdigits.preprocessing._digit import named_row
 from skdigits.preprocessing._inputs import for_each_picture
 from skdigits.preprocessing._loading import DIGIT_AREA
 from skdigits.preprocessing._mnist_form import SIDE
@@ -66,7 +66,7 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
         ndarray of uint8, of shape (n_pictures, 784)
             Light ink on 0.
         """
-        named = for_each_picture(lambda p: (p.name, to_row(p)), X, DIGIT_AREA)
+        named = for_each_picture(named_row, X, DIGIT_AREA)
         for name, row in named:
             if not row.any():
                 warnings.warn(f"{name} is blank.", BlankPictureWarning, stacklevel=3)

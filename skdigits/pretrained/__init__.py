@@ -11,6 +11,18 @@ from skdigits.reading import NumberReader
 
 __all__ = ["load_pretrained"]
 
+# What fit does on the digit model: a short run, as gentle as the pictures are familiar.
+_FINE_TUNING = {
+    "warm_start": True,
+    "epochs": 5,
+    "batch_size": "auto",
+    "optimizer": "adam",
+    "learning_rate": "adaptive",
+    "batch_norm_momentum": 1.0,
+    "augmentation__shared_by": 1,
+    "refusal": "auto",
+}
+
 
 def load_pretrained(name: Literal["digits", "numbers"] = "digits") -> Any:
     """Load a fitted model that reads handwriting in photos, scans and drawings.
@@ -44,6 +56,7 @@ def load_pretrained(name: Literal["digits", "numbers"] = "digits") -> Any:
         raise ValueError(f"name must be 'digits' or 'numbers', not {name!r}.")
     with as_file(files(__name__) / "digits.skdigits") as path:
         model = load_model(path)
+    model[-1].set_params(**_FINE_TUNING)
     # The frozen copy is what a clone keeps, whatever this model goes on to learn.
     model[-1].set_params(start_from=FrozenEstimator(copy.deepcopy(model[-1])))
     return model

@@ -1,6 +1,6 @@
 """Reading whole numbers, lines and pages."""
 
-from skdigits.reading._reader import NumberReader
-from skdigits.reading._reading import Number, Reading
+import lazy_loader
 
-__all__ = ["Number", "NumberReader", "Reading"]
+# Names load when they are first used, so that a worker needs no scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,6 @@
 """The network that reads one line, and the strips and symbols that it works with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -17,7 +17,7 @@ from skdigits.architecture import (
 from skdigits.preprocessing._ink import Line, Sheet, cut
 from skdigits.scratch._shipped import load_network
 from skdigits.scratch.network import Network
-from skdigits.training._rows import Rows
+from skdigits.training._batches import Rows
 
 #: The network's outputs. The first is the blank of CTC.
 SYMBOLS = "_0123456789.,-?"
@@ -80,22 +80,20 @@ def encode(text: str) -> list[int]:
     return [SYMBOLS.find(mark, 1) % len(SYMBOLS) for mark in "".join(text.split())]
 
 
-def batches(
-    strips: Sequence[np.ndarray],
-    texts: Sequence[str],
-    size: int,
-    rng: np.random.Generator,
-) -> Iterator[Rows]:
-    """Yield one epoch, in batches of strips that are about equally wide."""
-    widths = np.array([strip.shape[1] for strip in strips])
+def by_width(
+    widths: np.ndarray, size: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Return one epoch, in batches of strips that are about equally wide."""
     order = np.argsort(widths * np.exp(rng.normal(0, 0.08, len(widths))))
     groups = np.array_split(order, -(-len(order) // size))
-    for group in (groups[i] for i in rng.permutation(len(groups))):
-        codes = [encode(texts[i]) for i in group]
-        X = np.zeros(
-            (len(group), HEIGHT, -(-widths[group].max() // STEP) * STEP, 1), np.float32
-        )
-        Y = np.zeros((len(group), max(map(len, codes))), int)
-        for row, i in enumerate(group):
-            X[row, :, : widths[i], 0], Y[row, : len(codes[row])] = strips[i], codes[row]
-        yield Rows(X, Y, np.ones(len(group), np.float32))
+    return [rng.permutation(groups[i]) for i in rng.permutation(len(groups))]
+
+
+def padded(strips: Sequence[np.ndarray], texts: Sequence[str]) -> Rows:
+    """Return strips and their texts as one batch, filled up with blanks."""
+    codes, width = list(map(encode, texts)), max(strip.shape[1] for strip in strips)
+    X = np.zeros((len(strips), HEIGHT, -(-width // STEP) * STEP, 1), np.float32)
+    Y = np.zeros((len(strips), max(map(len, codes))), int)
+    for row, (strip, code) in enumerate(zip(strips, codes, strict=True)):
+        X[row, :, : strip.shape[1], 0], Y[row, : len(code)] = strip, code
+    return Rows(X, Y, np.ones(len(strips), np.float32))

@@ -124,15 +124,9 @@ class NumberReader(BaseEstimator):
         rate = self.learning_rate
         if isinstance(rate, str):
             rate = _RATE * math.sqrt(min(len(pairs) / _ENOUGH_LINES, 1))
-        from tqdm import tqdm
-
-        progress = partial(
-            tqdm, desc="training", unit=" epochs", disable=not self.verbose
-        )
         seed = draw_seed(self.random_state)
-        return self._keep(
-            network, _tuning.tune(network, pairs, self.epochs, rate, seed, progress)
-        )
+        losses = _tuning.tune(network, pairs, self.epochs, rate, seed, self.verbose)
+        return self._keep(network, losses)
 
     def read(self, X: Any) -> list[Reading]:
         """Read each picture, with each number's box and confidence.

@@ -1,7 +1,7 @@
 """Teaching the line network a user's own pictures, whose texts come without boxes."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,15 @@ from PIL import Image
 from skdigits.preprocessing._ink import Line, Sheet
 from skdigits.preprocessing._loading import Picture
 from skdigits.reading._ctc import CTCLoss
-from skdigits.reading._lines import DIGIT_HEIGHT, batches, shaken, strip_of
+from skdigits.reading._lines import DIGIT_HEIGHT, by_width, padded, shaken, strip_of
 from skdigits.reading._reading import rows_of
-from skdigits.scratch._learner import Learner
-from skdigits.scratch._team import team_of
+from skdigits.scratch._updates import OptimizerState
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Muon
-from skdigits.training._schedules import rate_factors
+from skdigits.scratch.training import train
+from skdigits.training._batches import Rows
+from skdigits.training._callbacks import CallbackList, MedianLoss, ProgressBar
+from skdigits.training._schedules import Rates
 
 BATCH = 32
 # Around a line, this many of its heights are kept for cutting it anew in each epoch.
@@ -52,39 +54,47 @@ def matched(found: list[Example], text: str) -> list[tuple[Example, str]]:
     return [(found[i], own) for i, own in zip(chosen, texts, strict=True)]
 
 
+class _LineBatches(NamedTuple):
+    """Lines that are cut out and distorted anew in each epoch."""
+
+    examples: Sequence[Example]
+    texts: Sequence[str]
+    seed: int
+
+    def of_epoch(self, epoch: int) -> list[np.ndarray]:
+        lines = (example.line for example in self.examples)
+        widths = np.array(
+            [(line.right - line.left) / line.height + 1 for line in lines]
+        )
+        return by_width(widths, BATCH, np.random.default_rng([self.seed, epoch]))
+
+    def load(self, rows: np.ndarray, rng: np.random.Generator) -> Rows:
+        strips = [_distorted(self.examples[row], rng) for row in rows]
+        return padded(strips, [self.texts[row] for row in rows])
+
+
 def tune(
     network: Network,
     pairs: Sequence[tuple[Example, str]],
     epochs: int,
     rate: float,
     seed: int,
-    progress: Callable[[range], Iterator[int]],
+    verbose: bool,
 ) -> list[float]:
-    """Train the network in place, and return each epoch's mean loss."""
-    examples, texts = zip(*pairs, strict=True)
-    learner, rng = Learner(network, CTCLoss(), Muon()), np.random.default_rng(seed)
-    n_steps = epochs * math.ceil(len(pairs) / BATCH)
-    rates = rate * rate_factors("linear", 0.1, np.arange(n_steps), n_steps).reshape(
-        epochs, -1
+    """Train the network in place, and return each epoch's median loss."""
+    batches = _LineBatches([e for e, _ in pairs], [text for _, text in pairs], seed)
+    rates = Rates(rate, range(epochs), math.ceil(len(pairs) / BATCH), "linear", 0.1)
+    losses, optimizer = (
+        MedianLoss(CTCLoss().value),
+        OptimizerState.fresh(Muon(), network),
     )
-    losses = []
-    with team_of(min(len(pairs), BATCH) // 8) as team:
-        for epoch in progress(range(epochs)):
-            strips = [_distorted(example, rng) for example in examples]
-            steps = learner.learn(
-                batches(strips, texts, BATCH, rng),
-                rates[epoch].tolist(),
-                team,
-                [seed, epoch],
-            )
-            values = [
-                learner.loss.value(np.concatenate(z, -1).T, batch.Y)
-                for batch, z in steps
-            ]
-            losses.append(float(np.median(np.concatenate(values))))
+    with ProgressBar(rates.n_steps, shown=verbose) as bar:
+        train(
+            network, CTCLoss(), optimizer, batches, rates, CallbackList([losses, bar])
+        )
     if not np.isfinite(network.parameters).all():
         raise ValueError(f"Training diverged at learning_rate={rate:g}. Lower it.")
-    return losses
+    return losses.medians
 
 
 def _distorted(example: Example, rng: np.random.Generator) -> np.ndarray:

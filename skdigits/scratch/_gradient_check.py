@@ -1,15 +1,14 @@
 """Checking a backward pass against finite differences."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from skdigits.architecture import Architecture, BatchNorm, Layer
 from skdigits.scratch._engine import resolve
-from skdigits.scratch._team import Share
 from skdigits.scratch.initializers import glorot
-from skdigits.scratch.losses import LOSSES
+from skdigits.scratch.layers import Pass
+from skdigits.scratch.losses import LOSSES, Loss
 from skdigits.scratch.network import Network
 
 _N_ROWS, _N_CLASSES = 5, 3
@@ -20,7 +19,7 @@ def check_gradient(
     layers: Sequence[Layer],
     input_shape: Sequence[int] = (8,),
     *,
-    loss: Any = "cross_entropy",
+    loss: str | Loss = "cross_entropy",
     random_state: int = 0,
 ) -> float:
     """Check that backpropagation through some layers gives the true gradient.
@@ -58,35 +57,35 @@ def check_gradient(
     >>> check_gradient(layers, (6, 6, 2)) < 1e-6
     True
     """
-    rng, loss = np.random.default_rng(random_state), resolve(LOSSES, loss)
+    rng, objective = np.random.default_rng(random_state), resolve(LOSSES, loss)
     hidden = [BatchNorm(name="input"), *layers]
-    network = Network(
-        Architecture.of(tuple(input_shape), hidden, _N_CLASSES), np.float64
-    )
+    single = Network(Architecture.of(tuple(input_shape), hidden, _N_CLASSES))
+    arrays = single.parameters.astype(float), single.running.astype(float)
+    network = Network(single.architecture, *arrays)
     network.initialize(glorot, rng)
     network.parameters += rng.normal(0, 0.1, len(network.parameters))
     x = rng.normal(size=(*input_shape, _N_ROWS))
     Y = rng.dirichlet(np.ones(_N_CLASSES), _N_ROWS)
     gradient = np.full_like(network.parameters, np.nan)
 
-    def forward() -> tuple[np.ndarray, Any]:
-        share = Share(
-            np.random.default_rng(random_state)
-        )  # The same dropout each time.
-        return network.forward(x, network.contexts(gradient, share))
+    def forward() -> Pass:
+        same_dropout = np.random.default_rng(random_state)
+        return network.forward(x, network.steps(gradient, same_dropout))
 
     def loss_at(i: int, nudge: float) -> float:
         before = network.parameters[i]
         network.parameters[i] += nudge
-        value = float(loss.value(forward()[0].T, Y).mean()) + network.penalty()
+        value = float(objective.value(forward()[0].T, Y).mean()) + network.penalty()
         network.parameters[i] = before
         return value
 
-    z, tape = forward()
-    network.backward(loss.delta(z.T, Y).T / _N_ROWS, tape, gradient)
-    worst, sound = 0.0, "the loss"
+    z, backward = forward()
+    backward(objective.delta(z.T, Y).T / _N_ROWS)
+    network.add_penalty(gradient)
+    worst, sound, checked = 0.0, "the loss", "the loss"
     for name in reversed([name for name in network.weights if name in network.spans]):
-        span = network.spans[name]
+        span, layer = network.spans[name], network.architecture.weights[name].layer.name
+        sound, checked = sound if layer == checked else checked, layer
         tried = rng.permutation(np.arange(span.start, span.stop))[:_TRIED]
         true = np.array([loss_at(i, _NUDGE) - loss_at(i, -_NUDGE) for i in tried]) / (
             2 * _NUDGE
@@ -100,5 +99,4 @@ def check_gradient(
                 f"{true[i]:.6g}. The fault lies between that layer and {sound}."
             )
         worst = max(worst, float(errors.max()))
-        sound = name.rpartition("/")[0] if name.endswith(("kernel", "gamma")) else sound
     return worst

@@ -3,11 +3,19 @@
 An activation of your own is any object with the same two methods.
 """
 
-from typing import Any
+import math
+from typing import Protocol
 
 import numpy as np
+import scipy
 
 from skdigits.architecture import Activation
+
+
+class Function(Protocol):
+    def value(self, z: np.ndarray) -> np.ndarray: ...
+
+    def slope(self, z: np.ndarray, a: np.ndarray) -> np.ndarray: ...
 
 
 class ReLU:
@@ -27,6 +35,16 @@ class LeakyReLU:
         return np.maximum(a > 0, Activation.leak, dtype=a.dtype)
 
 
+class GELU:
+    """``z`` times the share of a standard normal distribution that lies below it."""
+
+    def value(self, z: np.ndarray) -> np.ndarray:
+        return z * scipy.special.ndtr(z)
+
+    def slope(self, z: np.ndarray, a: np.ndarray) -> np.ndarray:
+        return scipy.special.ndtr(z) + z * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+
+
 class Sigmoid:
     def value(self, z: np.ndarray) -> np.ndarray:
         # This is 1 / (1 + exp(-z)), in a form that cannot overflow.
@@ -44,9 +62,10 @@ class Tanh:
         return 1 - a * a
 
 
-ACTIVATIONS: dict[str, Any] = {
+ACTIVATIONS: dict[str, Function] = {
     "relu": ReLU(),
     "leaky_relu": LeakyReLU(),
+    "gelu": GELU(),
     "sigmoid": Sigmoid(),
     "tanh": Tanh(),
 }

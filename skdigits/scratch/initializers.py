@@ -5,11 +5,10 @@ shape has one axis, and a kernel's ends in its inputs and its outputs.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-Initializer = Callable[[tuple[int, ...], np.random.Generator], np.ndarray]
+from skdigits.architecture._layers import Initializer
 
 
 def he(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

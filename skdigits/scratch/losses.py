@@ -7,11 +7,19 @@ any object with these two methods. If its probabilities are not the softmax of `
 adds ``logits(z)``, whose softmax they are.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from skdigits.scratch.activations import Sigmoid
 
 sigmoid = Sigmoid().value
+
+
+class Loss(Protocol):
+    def value(self, z: np.ndarray, Y: np.ndarray) -> np.ndarray: ...
+
+    def delta(self, z: np.ndarray, Y: np.ndarray) -> np.ndarray: ...
 
 
 def softmax(z: np.ndarray) -> np.ndarray:
@@ -48,7 +56,7 @@ class SquaredError:
         return (a - Y) * a * (1 - a)
 
 
-LOSSES: dict[str, CrossEntropy | SquaredError] = {
+LOSSES: dict[str, Loss] = {
     "cross_entropy": CrossEntropy(),
     "squared_error": SquaredError(),
 }

@@ -1,141 +1,159 @@
 """A list of layers with its weights: the forward pass, and backpropagation."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, Self
 
 import numpy as np
 
-from skdigits.architecture import Architecture
-from skdigits.scratch._team import Share
-from skdigits.scratch.initializers import Initializer
-from skdigits.scratch.layers import PASSES, Context
-
-Tape = list[Callable[[np.ndarray], Any]]
+from skdigits._images import border_weights
+from skdigits.architecture import Architecture, Layer
+from skdigits.architecture._architecture import ImageScaling
+from skdigits.architecture._layers import Initializer
+from skdigits.scratch._own_layers import InPlace, check_start, own_pass
+from skdigits.scratch.layers import PASSES, Context, Pass, Step, sequence
 
 
 class Network:
     """Runs an :class:`~skdigits.architecture.Architecture`.
 
     The ``weights`` that learn are views into one flat array, ``parameters``, so that an
-    optimiser can update all layers at once. A gradient is a flat array like it.
+    optimiser can update all layers at once. A gradient is a flat array like it. Batch
+    norm's statistics are views into another, ``running``.
     """
 
-    def __init__(self, architecture: Architecture, dtype: type = np.float32) -> None:
-        self.architecture, self.dtype = architecture, dtype
-        layers, shapes = architecture.layers, architecture.weight_shapes
-        self._passes = [_pass_of(layer) for layer in layers]
-        running = {f"{layer.name}/{role}" for layer in layers for role in layer.running}
+    def __init__(
+        self,
+        architecture: Architecture,
+        parameters: np.ndarray | None = None,
+        running: np.ndarray | None = None,
+    ) -> None:
+        self.architecture, declared = architecture, architecture.weights
         # The hidden kernels come first, so that all the rest is one run too.
-        order = dict.fromkeys([*architecture.hidden_kernels, *shapes])
-        self.spans: dict[str, slice] = {}
-        count = 0
-        for name in (name for name in order if name not in running):
-            self.spans[name] = slice(count, count := count + math.prod(shapes[name]))
-        self.parameters: np.ndarray = np.zeros(count, dtype)
-        views = self.views(self.parameters)
-        self.weights = {
-            name: np.zeros(shape, dtype) if name in running else views[name]
-            for name, shape in shapes.items()
-        }
+        order = dict.fromkeys([*architecture.hidden_kernels, *declared])
+        self.spans, count = self._lay_out(
+            [n for n in order if not declared[n].is_running]
+        )
+        running_spans, n_running = self._lay_out(
+            [n for n in order if n not in self.spans]
+        )
+        self.parameters = (
+            np.zeros(count, np.float32) if parameters is None else parameters
+        )
+        self.running = np.zeros(n_running, np.float32) if running is None else running
+        views = self.views(self.parameters) | self.views(self.running, running_spans)
+        self.weights = {name: views[name] for name in declared}
         self._penalized = [
-            (self.spans[f"{layer.name}/kernel"], alpha)
-            for layer in layers
-            if (alpha := getattr(layer, "alpha", 0))
-            and f"{layer.name}/kernel" in shapes
+            (self.spans[name], alpha)
+            for name, weight in declared.items()
+            if weight.is_kernel and (alpha := getattr(weight.layer, "alpha", 0))
         ]
-        self._for_prediction = self.contexts()
+        self._for_prediction = self.steps()
 
-    def views(self, flat: np.ndarray) -> dict[str, np.ndarray]:
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.architecture, self.parameters, self.running)
+
+    def views(
+        self, flat: np.ndarray, spans: dict[str, slice] | None = None
+    ) -> dict[str, np.ndarray]:
         """Cut an array like ``parameters`` into an array for each weight, uncopied."""
-        shapes = self.architecture.weight_shapes
-        return {
-            name: flat[span].reshape(shapes[name]) for name, span in self.spans.items()
-        }
+        shapes, spans = (
+            self.architecture.weight_shapes,
+            self.spans if spans is None else spans,
+        )
+        return {name: flat[span].reshape(shapes[name]) for name, span in spans.items()}
 
     def initialize(self, initializer: Initializer, rng: np.random.Generator) -> None:
-        """Draw the starting weights. Batch norm starts as the identity."""
-        for name, array in self.weights.items():
-            role = name.rpartition("/")[2]
-            if role in ("gamma", "moving_variance"):
-                array[:] = 1
-            elif role not in ("beta", "moving_mean"):
-                array[:] = initializer(array.shape, rng)
+        """Start each weight as its layer says, or else by the ``initializer``."""
+        for name, (layer, role, shape) in self.architecture.weights.items():
+            start = layer.starts.get(role, initializer)
+            self.weights[name][...] = start(shape, rng) if callable(start) else start
+        for layer, shape, _ in self.architecture.walk():
+            if hasattr(layer, "forward"):
+                check_start(layer, shape, self._of_layer(layer, self.weights))
 
-    def contexts(
-        self, gradient: np.ndarray | None = None, share: Share | None = None
-    ) -> list[Context]:
-        """Return each layer's context, for training that fills ``gradient``."""
-        arrays = self.weights, {} if gradient is None else self.views(gradient)
-        contexts, needs_delta = [], False
-        for layer in self.architecture.layers:
-            weights, gradients = (_own(named, layer.name) for named in arrays)
-            contexts.append(Context(weights, gradients, share, needs_delta))
-            needs_delta = needs_delta or bool(gradients)
-        return contexts
+    def steps(
+        self, gradient: np.ndarray | None = None, rng: np.random.Generator | None = None
+    ) -> list[Step]:
+        """Return the layers ready to predict or, with a ``gradient``, to train."""
+        gradients = {} if gradient is None else self.views(gradient)
+        needs_delta = False
+
+        def step(layer: Layer) -> Step:
+            nonlocal needs_delta
+            forward = own_pass if hasattr(layer, "forward") else PASSES.get(type(layer))
+            if forward is None:
+                raise ValueError(f"{layer} has no method forward(self, x, context).")
+            weights, own = (self._of_layer(layer, a) for a in (self.weights, gradients))
+            context = Context(InPlace(weights), InPlace(own), rng, needs_delta)
+            context.inner = list(map(step, layer.inner))
+            needs_delta = needs_delta or bool(context.gradients)
+            return forward, layer, context
+
+        return list(map(step, self.architecture.layers))
 
     def input(self, X: np.ndarray, dtype: type | None = None) -> np.ndarray:
         """Scale a batch of rows or images, and make the batch the last axis."""
-        shape, (factor, offset) = (
-            self.architecture.input_shape,
-            self.architecture.scaling,
-        )
-        dtype = dtype or self.dtype
-        if len(shape) == 1:
-            x: np.ndarray = X.T.astype(dtype, copy=(factor, offset) != (1, 0))
-        else:
-            images = X.reshape(-1, *shape) if X.ndim == 2 else X
-            x = images.transpose(1, 2, 3, 0).astype(dtype, order="C")
-        if (factor, offset) != (1, 0):
-            x *= factor
-            x += offset
-        return x
+        shape, scaling = self.architecture.input_shape, self.architecture.scaling
+        shape, rows = shape if X.ndim == 2 else X.shape[1:], X.reshape(len(X), -1)
+        order: Literal["K", "C"] = "K" if len(shape) == 1 else "C"
+        copy = scaling != (1, 0)
+        x = rows.T.astype(dtype or self.parameters.dtype, order, copy=copy)
+        if isinstance(scaling, ImageScaling):
+            self._scale_each(x, scaling)
+        elif copy:
+            x *= scaling[0]
+            x += scaling[1]
+        return x.reshape(*shape, len(X))
 
-    def forward(
-        self,
-        x: np.ndarray,
-        contexts: list[Context] | None = None,
-        stop: int | None = None,
-    ) -> tuple[np.ndarray, Tape]:
-        """Run the layers up to ``stop``, and also return their backward passes."""
-        tape = []
-        steps = zip(
-            self._passes,
-            self.architecture.layers[:stop],
-            contexts or self._for_prediction,
-            strict=False,
-        )
-        for forward, layer, context in steps:
-            x, backward = forward(layer, x, context)
-            if context.needs_delta or context.gradients:
-                tape.append(backward)
-        return x, tape
+    def forward(self, x: np.ndarray, steps: Sequence[Step] | None = None) -> Pass:
+        """Return the last layer's output, and the function that backpropagates."""
+        return sequence(self._for_prediction if steps is None else steps, x)
 
-    def backward(
-        self, delta: np.ndarray, tape: Tape, gradient: np.ndarray, fraction: float = 1.0
-    ) -> None:
-        """Fill ``gradient``, given the loss's derivative by the output.
-
-        A ``fraction`` of a batch carries that fraction of the L2 penalty.
-        """
-        while tape:
-            delta = tape.pop()(delta)
-        for span, alpha in self._penalized:
-            gradient[span] += (2 * alpha * fraction) * self.parameters[span]
+    def hidden(self, x: np.ndarray, stop: int = -1) -> np.ndarray:
+        """Return the output of the layers before the one at ``stop``."""
+        return sequence(self._for_prediction[:stop], x)[0]
 
     def penalty(self) -> float:
         """Return the L2 term of the loss."""
         w = self.parameters
         return sum(alpha * float(w[span] @ w[span]) for span, alpha in self._penalized)
 
+    def add_penalty(self, gradient: np.ndarray) -> None:
+        """Add the L2 term's gradient."""
+        for span, alpha in self._penalized:
+            gradient[span] += 2 * alpha * self.parameters[span]
 
-def _pass_of(layer: Any) -> Callable[..., Any]:
-    if forward := getattr(type(layer), "forward", None) or PASSES.get(type(layer)):
-        return forward
-    raise ValueError(f"{layer} has no method forward(self, x, context).")
+    def _lay_out(self, names: list[str]) -> tuple[dict[str, slice], int]:
+        spans, count = {}, 0
+        for name in names:
+            size = math.prod(self.architecture.weight_shapes[name])
+            spans[name] = slice(count, count := count + size)
+        return spans, count
 
+    def _of_layer(
+        self, layer: Layer, arrays: dict[str, np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        """Pick a layer's arrays, and name them by their roles."""
+        declared = self.architecture.weights
+        return {
+            declared[n].role: a for n, a in arrays.items() if declared[n].layer is layer
+        }
 
-def _own(arrays: dict[str, np.ndarray], layer: str) -> dict[str, np.ndarray]:
-    """Pick a layer's arrays, and name them by their roles."""
-    parts = ((name.rpartition("/"), array) for name, array in arrays.items())
-    return {role: array for (owner, _, role), array in parts if owner == layer}
+    def _scale_each(self, x: np.ndarray, scaling: ImageScaling) -> None:
+        """Scale each column in place, as :class:`ImageScaling` describes."""
+        over_all, over_border = self._means
+        mean = over_all @ x
+        x -= mean
+        squares = x * x
+        std = np.sqrt(over_all @ squares) + scaling.epsilon * abs(mean) + 1e-12
+        squares *= x
+        skewness = over_all @ squares / std**3
+        x *= np.sign(scaling.skew_weight * skewness - over_border @ x / std) / std
+
+    @cached_property
+    def _means(self) -> tuple[np.ndarray, np.ndarray]:
+        assert isinstance(self.architecture.scaling, ImageScaling)
+        border = border_weights(self.architecture.scaling.shape)
+        return np.full_like(border, 1 / len(border)), border

@@ -4,20 +4,20 @@ A rule turns the gradient ``g`` into the change that is taken off the weights. I
 in place where it can: a temporary array would cost more than the arithmetic.
 """
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from skdigits.training._muon import ADAM_SHARE, orthogonalize
 
 EPSILON = 1e-7
 
 
-class Optimizer(BaseEstimator):
+class Optimizer:
     """The base of the rules. One of your own sets ``n_sums`` and writes ``change``.
 
     The engine keeps the running sums, so a rule has parameters and no state. As for
@@ -41,6 +41,25 @@ class Optimizer(BaseEstimator):
     def for_the_rest(self) -> "Optimizer":
         """Return the rule for what is no hidden kernel: biases and the output layer."""
         return self
+
+    # scikit-learn's BaseEstimator has these too, but importing it would take a worker
+    # three times as long as all the rest of its start.
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's parameters."""
+        names = inspect.signature(type(self)).parameters
+        return {name: getattr(self, name) for name in names}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set some of the constructor's parameters."""
+        for name, value in params.items():
+            if name not in self.get_params():
+                raise ValueError(f"{self} has no parameter {name!r}.")
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        listed = (f"{name}={value!r}" for name, value in self.get_params().items())
+        return f"{type(self).__name__}({', '.join(listed)})"
 
 
 @dataclass(eq=False, repr=False)

@@ -1,34 +1,32 @@
 """Fitting an augmentation to the training rows: are they images, and how scaled?"""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from skdigits._images import ImageShape, dense_rows
+from skdigits._images import ImageShape, Pixels, dense_rows
 from skdigits.training._augmentation import Augmentation
-from skdigits.training._stage import Distortion
+from skdigits.training._batches import Distortion
+from skdigits.training._warp import RangeWarp
 
 _SAMPLE = 500
 
 
-def distortion_for(augmentation: Augmentation, X: Any, shape: ImageShape) -> Distortion:
+def distortion_for(
+    augmentation: Augmentation, X: Pixels, shape: ImageShape
+) -> Distortion:
     """Return the function that distorts batches of ``X``."""
-    augmentation.check()
-    sample = _sample(X)
+    warp, sample = augmentation.warp_for(shape), _sample(X)
     if sample.min() >= 0 or abs(sample.mean(axis=0)).max() > 0.5 * sample.std():
-        return lambda batch, rng: augmentation.warp(batch, shape, rng)
+        return warp
     # A scaler has centred each column by itself, so a value means something else once
     # it has moved. The warp therefore sees each column within its own range.
     low = np.ravel(dense_rows(X.min(axis=0))).astype(np.float32)
     span = np.ravel(dense_rows(X.max(axis=0))).astype(np.float32) - low
-    divisor = np.where(span > 0, span, 1)
-    return lambda batch, rng: (
-        augmentation.warp((batch - low) / divisor, shape, rng) * span + low
-    )
+    return RangeWarp(warp, low, span)
 
 
-def check_is_image(X: Any, shape: ImageShape) -> None:
+def check_is_image(X: Pixels, shape: ImageShape) -> None:
     """Refuse columns whose neighbours have no more in common than any two have."""
     sample = _sample(X)
     spread = sample.std(axis=0)
@@ -58,5 +56,5 @@ def check_is_image(X: Any, shape: ImageShape) -> None:
         )
 
 
-def _sample(X: Any) -> np.ndarray:
+def _sample(X: Pixels) -> np.ndarray:
     return dense_rows(X[:: math.ceil(X.shape[0] / _SAMPLE)]).astype(np.float32)

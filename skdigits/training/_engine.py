@@ -1,21 +1,22 @@
 """What the classifiers ask of an engine, be it NumPy's or Keras's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from skdigits.architecture import Architecture
-from skdigits.training._observers import Observer
-from skdigits.training._rows import Rows
-from skdigits.training._stage import Stage
-
-Weights = dict[str, np.ndarray]
+from skdigits._images import Pixels
+from skdigits.architecture import Architecture, BatchNorm
+from skdigits.training._batches import Rows, ShuffledBatches
+from skdigits.training._callbacks import Callback, Weights
+from skdigits.training._schedules import Rates
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class EngineConfig:
     """All that it takes to build an engine. ``settings`` are estimator parameters."""
 
     architecture: Architecture
@@ -26,17 +27,21 @@ class Blueprint:
 class Engine(ABC):
     """A network with its optimiser. It takes flat rows on the caller's own scale."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint = blueprint
+    def __init__(self, config: EngineConfig) -> None:
+        self.config = config
 
     @abstractmethod
     def learn(
-        self, rows: Rows, validation: Rows | None, stage: Stage, observer: Observer
+        self,
+        batches: ShuffledBatches,
+        rates: Rates,
+        callback: Callback,
+        validation: Rows | None = None,
     ) -> None:
-        """Learn from the stage's batches, unless ``observer`` says to stop."""
+        """Take a step on each batch of each epoch, unless ``callback`` says to stop."""
 
     @abstractmethod
-    def run(self, X: Any, *, hidden: bool = False) -> np.ndarray:
+    def run(self, X: Pixels, *, hidden: bool = False) -> np.ndarray:
         """Return the logits or, if ``hidden``, the outputs of the layer before."""
 
     @abstractmethod
@@ -47,10 +52,36 @@ class Engine(ABC):
     def set_weights(self, weights: Weights) -> None:
         """Take over what :meth:`get_weights` returned."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Neither views into a shared array nor traced functions survive pickling,
-        # so a copy is built anew and given the numbers.
-        return type(self), (self.blueprint,), self.get_weights(with_state=True)
+    @property
+    def momenta(self) -> dict[str, float]:
+        """The momentum of each of batch norm's statistics that is not frozen."""
+        return {
+            name: layer.momentum
+            for name, (layer, role, _) in self.config.architecture.weights.items()
+            if isinstance(layer, BatchNorm)
+            and role in layer.running
+            and layer.momentum < 1
+        }
+
+    @property
+    def output_weights(self) -> list[str]:
+        """The names of the output layer's weights."""
+        network = self.config.architecture
+        return [n for n, w in network.weights.items() if w.layer is network.layers[-1]]
+
+    @contextmanager
+    def restored_on_error(self) -> Iterator[None]:
+        """Undo training that fails, so that no half-trained or NaN model remains."""
+        state = self.get_weights(with_state=True)
+        try:
+            yield
+        except BaseException:
+            self.set_weights(state)
+            raise
+
+    def __reduce__(self) -> tuple[type[Self], tuple[EngineConfig], Weights]:
+        # Traced functions do not survive pickling, so a copy is built anew.
+        return type(self), (self.config,), self.get_weights(with_state=True)
 
     def __setstate__(self, weights: Weights) -> None:
         self.set_weights(weights)

@@ -1,49 +1,65 @@
-"""The scale of a set of images, and whether other images share it."""
+"""The scale of a set of images, and whether each of some other images shares it."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from skdigits._images import WHITES, chunks, dense_rows
+from skdigits._images import (
+    FEWEST_PIXELS,
+    WHITES,
+    ImageShape,
+    Pixels,
+    border_weights,
+    chunks,
+    dense_rows,
+)
+from skdigits.architecture._architecture import ImageScaling
 
-# With fewer columns, rows are features and not images, and may hold anything.
-_FEWEST_PIXELS = 36
-_SAMPLE = 256
+# A network misreads ink of less than this share of the faintest that it has seen,
+_FAINT = 0.6
+# and paper that is further than this share of the range from any that it has seen.
+_OTHER_PAPER = 0.08
+# Ink on paper spreads over more than this share of its range. A speck or a feature's
+# rare extremes do not.
+_TWO_TONED = 0.12
+# An image's paper is the mean of its two sides, to within this many times their spread.
+_GRAIN = 3
 
 
 @dataclass(frozen=True)
 class PixelStatistics:
     """A few numbers that describe all pixels of a set of images together.
 
-    ``corners`` is the mean of the images' corners, which shows the paper.
+    ``faintest`` is the least contrast of an image. ``paper`` is the darkest and the
+    lightest paper, or ``None`` if the rows are not ink on paper.
     """
 
     low: float
     high: float
     mean: float
     std: float
-    corners: float | None = None
+    faintest: float = 0.0
+    paper: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, X: Any) -> Self:
+    def of(cls, X: Pixels, shape: ImageShape | None = None) -> Self:
         """Measure the rows of ``X`` in bounded memory."""
-        low, high = float(X.min()), float(X.max())
-        span = high - low or 1.0
-        total = squares = 0.0
-        for chunk in chunks(X):
-            # Within [0, 1], float32 sums neither overflow nor cancel.
-            unit = chunk.astype(np.float32)
-            if low or span > 2**16:
-                unit -= low
-            unit *= np.float32(1 / span)
-            total += float(np.einsum("ij->i", unit).sum(dtype=float))
-            squares += float(np.vecdot(unit, unit).sum(dtype=float))
-        mean = total / math.prod(X.shape)
-        std = math.sqrt(max(squares / math.prod(X.shape) - mean**2, 0.0))
-        corners = float(_corners(_sample(X)).mean())
-        return cls(low, high, low + span * mean, span * std, corners)
+        rows = np.hstack([_measure(chunk, shape) for chunk in chunks(X)])
+        floors, peaks, means, stds, papers, grains = rows
+        low, high = float(floors.min()), float(peaks.max())
+        std = math.sqrt(np.mean(stds**2) + means.var())
+        inked = stds > _TWO_TONED * (peaks - floors)
+        if std <= _TWO_TONED * (high - low) or not inked.any():
+            return cls(low, high, float(means.mean()), std)
+        usual = float(np.median(papers))
+        paper = (
+            float((papers + _GRAIN * grains)[inked].min(initial=usual)),
+            float((papers - _GRAIN * grains)[inked].max(initial=usual)),
+        )
+        faintest = float((peaks - floors)[inked].min())
+        return cls(low, high, float(means.mean()), std, faintest, paper)
 
     @classmethod
     def of_ranges(cls, lows: np.ndarray, highs: np.ndarray) -> Self:
@@ -52,123 +68,117 @@ class PixelStatistics:
         # Ink never reaches some pixels, and covers about a quarter of an image.
         quiet = highs - lows <= np.quantile(highs - lows, 0.05)
         paper = float((lows + highs)[quiet].mean() / 2)
-        return cls(
-            low, high, paper + (low + high - 2 * paper) / 4, (high - low) / 3, paper
-        )
+        mean = paper + (low + high - 2 * paper) / 4
+        return cls(low, high, mean, (high - low) / 3).on_paper(paper)
+
+    def on_paper(self, paper: float) -> Self:
+        """Estimate what no image is at hand to tell, from the paper's mean alone."""
+        span = self.high - self.low
+        is_plain = min(paper - self.low, self.high - paper) < _OTHER_PAPER * span
+        if not is_plain or self.std <= _TWO_TONED * span:
+            return self
+        margin = _OTHER_PAPER * span
+        return replace(self, faintest=span / 2, paper=(paper - margin, paper + margin))
 
     def scaling(self, method: str | None) -> tuple[float, float]:
         """Return the ``factor`` and ``offset`` of ``factor * pixel + offset``."""
         if method is None:
             return 1.0, 0.0
-        spread = self.std if method == "standard" else self.high - self.low
+        spread = self.high - self.low if method == "range" else self.std
         factor = 1.0 / (spread or 1.0)
         return factor, -self.mean * factor
 
-    @property
-    def is_centred(self) -> bool:
-        """Whether the pixels were standardised, or otherwise centred on zero."""
-        return self.low < 0 and abs(self.mean) < 0.1 * self.std
+    def difference(self, X: Pixels, shape: ImageShape | None = None) -> str | None:
+        """Say which rows are on another scale or other paper, if any are.
 
-    def difference(self, X: Any) -> str | None:
-        """Say how ``X`` is plainly on another scale or of the other polarity, if it is.
-
-        Faint, noisy, occluded and blank images are fair, so each test asks for a
-        change that none of those makes.
+        Each row is judged by itself. Blank, noisy and occluded images are fair.
         """
-        if X.shape[1] < _FEWEST_PIXELS or not self.std:
+        if X.shape[1] < FEWEST_PIXELS or not self.std:
             return None
-        X = _sample(X)
-        peaks, floors = X.max(axis=1).astype(float), X.min(axis=1).astype(float)
-        inked = peaks > floors
-        if not inked.any():
+        verdicts = np.hstack([self._judge(chunk, shape) for chunk in chunks(X)])
+        if not (n_wrong := len(wrong := np.flatnonzero(verdicts))):
             return None
-        X, peaks, floors = X[inked], peaks[inked], floors[inked]
-        if self._is_dwarfed_by(X, peaks, floors) or self._dwarfs(X, peaks):
-            own, trained = (
-                _scale(floors.min(), peaks.max()),
-                _scale(self.low, self.high),
-            )
-            return f"pixels on the scale {own}, but the model was trained on {trained}"
-        if self._is_opposed_by(X):
+        place = f"{n_wrong:,} of {X.shape[0]:,} rows, from row {wrong[0]} on"
+        examples = dense_rows(X[wrong[:256]])
+        _, _, means, _, papers, _ = _measure(examples, shape).mean(axis=1)
+        if self.paper and (papers > means) != (self.paper[0] > self.mean):
             ways = ["dark ink on light", "light ink on dark"]
-            own, trained = ways if self._unit(self.mean) < 0.5 else ways[::-1]
+            given, trained = ways if papers > means else ways[::-1]
             return (
-                f"{own}, but the model was trained on the opposite polarity, {trained}"
+                f"{given} ({place}), but the model was trained on the opposite "
+                f"polarity, {trained}"
             )
-        return None
-
-    def _unit(self, value: Any) -> Any:
-        return (value - self.low) / (self.high - self.low)
-
-    @property
-    def _paper(self) -> int | None:
-        """0 or 1, if these are images of ink on paper at that end of the range."""
-        brightness = self._unit(self.mean)
-        end = round(brightness)
-        plain = self.corners is None or abs(self._unit(self.corners) - end) < 0.15
-        # Ink and paper lie at both ends, whereas a feature's extremes are rare.
-        two_toned = self.std > 0.15 * (self.high - self.low)
-        return end if plain and two_toned and abs(brightness - end) < 0.45 else None
-
-    def _is_dwarfed_by(
-        self, X: np.ndarray, peaks: np.ndarray, floors: np.ndarray
-    ) -> bool:
-        raw = floors.min() >= 0
-        if self.is_centred and raw and len(X) >= 10:
-            return True
-        # A scaler gives a few huge values where training saw little ink, but most of
-        # what stands out from the paper is then still moderate.
-        limit = self.mean + 8 * self.std
-        if not (self.is_centred and raw):
-            limit = max(limit, 2 * self.high)
-        if peaks.max() <= limit:
-            return False
-        far = float(np.mean(limit < X))
-        return far > max(0.03, float(np.mean(self.mean + 1.2 * self.std < X)) - far)
-
-    def _dwarfs(self, X: np.ndarray, peaks: np.ndarray) -> bool:
-        if self._paper is None:
-            return False
-        if self._paper == 0 and self._unit(X.mean(dtype=float)) < -0.25:
-            return True  # Such as -1 to 1, for 0 to 1.
-        top = peaks.max()
-        if self.high > 100 * np.median(abs(peaks)) and self.low >= 0:
-            # A speck of the least grey is a blank image, and not one from 0 to 1.
-            return bool(len(X) > 1 or (X % 1).any() or X.mean() > 0.04)
-        # Faint images end anywhere, but those of a smaller scale right at its white.
-        return bool(
-            top in WHITES
-            and 10 * top < self.high
-            and np.mean(peaks == top) > 0.9
-            and (len(X) >= 5 or top == 1)
+        given = _scale(float(examples.min()), float(examples.max()))
+        return (
+            f"pixels on the scale {given}, but the model was trained on "
+            f"{_scale(self.low, self.high)} ({place})"
         )
 
-    def _is_opposed_by(self, X: np.ndarray) -> bool:
-        paper = self._paper
-        if paper is None or abs(self._unit(X.mean(dtype=float)) - paper) < 0.55:
-            return False
-        side = math.isqrt(X.shape[1])
-        margins = np.hstack([X[:, ::side], X[:, side - 1 :: side]])
-        ink_like = [
-            np.mean(abs(self._unit(part.astype(float)) - paper) > 0.85)
-            for part in (_corners(X), margins)
-        ]
-        return bool(ink_like[0] > 0.9 and ink_like[1] > 0.75)
+    def _judge(self, X: np.ndarray, shape: ImageShape | None) -> np.ndarray:
+        """Mark the rows that differ."""
+        floors, peaks = X.min(axis=1).astype(float), X.max(axis=1).astype(float)
+        # Columns that were centred are negative somewhere in each row.
+        is_centred = self.low < 0 and abs(self.mean) < 0.1 * self.std
+        wrong = is_centred & (floors >= 0)
+        # A scaler gives a few huge values where training saw little ink, but most of
+        # what stands out from the paper is then still moderate.
+        limit = max(self.mean + 8 * self.std, 2 * self.high)
+        if (huge := peaks > limit).any():
+            far = np.mean(X[huge] > limit, axis=1)
+            moderate = np.mean(X[huge] > self.mean + 1.2 * self.std, axis=1) - far
+            wrong[huge] |= far > np.maximum(0.03, moderate)
+        if (faint := peaks - floors < _FAINT * self.faintest).any():
+            is_speck = X[faint].std(axis=1) <= _TWO_TONED * (peaks - floors)[faint]
+            wrong[faint] |= ~is_speck
+        if self.paper is not None:
+            papers, grains = _paper(X, shape)
+            slack = _GRAIN * grains + _OTHER_PAPER * (self.high - self.low)
+            wrong |= (papers < self.paper[0] - slack) | (papers > self.paper[1] + slack)
+        return wrong & (peaks > floors)
 
 
-def _sample(X: Any) -> np.ndarray:
-    return dense_rows(X[:: math.ceil(X.shape[0] / _SAMPLE)])
+def is_ink_on_paper(X: Pixels, shape: ImageShape) -> bool:
+    """Whether nearly all images show plainly which is the ink, and agree on that."""
+    sample = dense_rows(X[:: math.ceil(X.shape[0] / 1000)]).astype(float)
+    sample = sample[np.ptp(sample, axis=1) > 0]
+    if X.shape[1] < FEWEST_PIXELS or not len(sample):
+        return False
+    z = (sample - sample.mean(axis=1, keepdims=True)) / sample.std(
+        axis=1, keepdims=True
+    )
+    skews = (z * z * z).mean(axis=1)
+    polarity = ImageScaling.skew_weight * skews - z @ border_weights(shape)
+    sign = np.sign(np.median(polarity))
+    return bool(np.mean((sign * polarity > 0) & (sign * skews > 0)) > 0.9)
 
 
-def _corners(X: np.ndarray) -> np.ndarray:
-    """Return the corners of square images, or pixels near those of other images."""
-    side = math.isqrt(X.shape[1])
-    return X[:, [0, side - 1, -side, -1]]
+def _measure(X: np.ndarray, shape: ImageShape | None) -> np.ndarray:
+    """Return each row's floor, peak, mean, spread, paper and grain."""
+    floors, peaks = X.min(axis=1).astype(float), X.max(axis=1).astype(float)
+    low, span = floors.min(), np.ptp([floors, peaks]) or 1.0
+    unit = X.astype(np.float32, copy=False)
+    if low or not 2**-16 < span < 2**16:
+        # Within [0, 1], float32 sums neither overflow nor cancel.
+        unit = ((X - low) / span).astype(np.float32)
+    else:
+        span = 1.0
+    means = np.einsum("ij->i", unit).astype(float) / X.shape[1]
+    squares = np.vecdot(unit, unit).astype(float) / X.shape[1]
+    stds = np.sqrt(np.maximum(squares - means**2, 0))
+    return np.array([floors, peaks, low + span * means, span * stds, *_paper(X, shape)])
+
+
+def _paper(X: np.ndarray, shape: ImageShape | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean and the spread of each image's first and last column."""
+    _, width, channels = shape or (0, math.isqrt(X.shape[1]), 1)
+    x = np.arange(X.shape[1]) // channels % width
+    sides = X.T[(x == 0) | (x == width - 1)].astype(float)
+    return sides.mean(axis=0), sides.std(axis=0)
 
 
 def _scale(low: float, high: float) -> str:
     """Name a range: a usual one, if it is near. Few images reach its very top."""
     white = next((white for white in WHITES if 0.7 * white < high <= white), None)
-    if white and 0 <= low < 0.2 * white:
+    if white and 0 <= low < 0.02 * white:
         return f"0-{white}"
     return f"{low:.3g} to {high:.3g}"

@@ -1,29 +1,21 @@
-"""Labelled, weighted rows, and their validation split."""
+"""Labels and weights as training wants them, and their validation split."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-
-class Rows(NamedTuple):
-    """Pixels ``X``, dense or sparse, one-hot targets ``Y`` and each row's weight."""
-
-    X: Any
-    Y: np.ndarray
-    weights: np.ndarray
-
-    def take(self, index: np.ndarray | slice) -> "Rows":
-        """Return the selected rows."""
-        return Rows(self.X[index], self.Y[index], self.weights[index])
+from skdigits._images import Pixels
+from skdigits.training._batches import Rows
 
 
 def make_rows(
-    X: Any,
+    X: Pixels,
     y: np.ndarray,
     classes: np.ndarray,
-    sample_weight: Any,
+    sample_weight: ArrayLike | None,
     class_weight: Any,
 ) -> Rows:
     """Encode the labels and scale the weights to a mean of one.
@@ -76,7 +68,7 @@ def _class_factors(class_weight: dict[Any, float], classes: np.ndarray) -> np.nd
     return factors
 
 
-def _check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         sample_weight = 1.0
     if np.isscalar(sample_weight):

@@ -1,6 +1,7 @@
 """Learning-rate schedules: the share of the full rate at each point of a run."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,21 +17,37 @@ SCHEDULES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def rate_factors(
-    schedule: Schedule, warmup: float, steps: np.ndarray, n_steps: int
-) -> np.ndarray:
-    """Return the factor at each of ``steps``, counted from 0, in a run of ``n_steps``.
+class Rates(NamedTuple):
+    """The learning rates of a run of ``epochs``, each of ``n_batches`` steps.
 
-    A decaying schedule starts with a linear climb over the first ``warmup`` of the run.
+    A falling schedule first climbs to the ``peak``, over the ``warmup`` of the run.
 
-    >>> rate_factors("linear", 1 / 3, np.arange(6), 6).tolist()
+    >>> Rates(0.1, range(1), 6, "linear", 1 / 3).factors(0).tolist()
     [0.5, 1.0, 1.0, 0.75, 0.5, 0.25]
     """
-    climb = 0 if schedule == "constant" else int(warmup * n_steps)
-    curve = (
-        SCHEDULES[schedule]
-        if isinstance(schedule, str)
-        else np.vectorize(schedule, [float])
-    )
-    decay = curve(np.maximum(steps - climb, 0) / (n_steps - climb))
-    return np.where(steps < climb, (steps + 1) / max(climb, 1), decay)
+
+    peak: float
+    epochs: range
+    n_batches: int
+    schedule: Schedule = "constant"
+    warmup: float = 0.0
+
+    @property
+    def n_steps(self) -> int:
+        return len(self.epochs) * self.n_batches
+
+    def factors(self, epoch: int) -> np.ndarray:
+        """Return the share of the peak for each batch of an epoch."""
+        steps = np.arange(self.n_batches) + self.epochs.index(epoch) * self.n_batches
+        climb = 0 if self.schedule == "constant" else int(self.warmup * self.n_steps)
+        curve = (
+            SCHEDULES[self.schedule]
+            if isinstance(self.schedule, str)
+            else np.vectorize(self.schedule, [float])
+        )
+        decay = curve(np.maximum(steps - climb, 0) / (self.n_steps - climb))
+        return np.where(steps < climb, (steps + 1) / max(climb, 1), decay)
+
+    def mean(self, epoch: int) -> float:
+        """Return an epoch's mean rate."""
+        return self.peak * float(self.factors(epoch).mean())

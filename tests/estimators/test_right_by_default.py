@@ -17,10 +17,10 @@ from sklearn.svm import SVC
 
 from skdigits import Augmentation, AveragingClassifier, ScratchNetClassifier, make_model
 from skdigits.datasets import read_digits
+from skdigits.training._batches import Rows
 from skdigits.training._calibration import Calibration, best_calibration
 from skdigits.training._distortion import distortion_for
 from skdigits.training._pixels import PixelStatistics
-from skdigits.training._rows import Rows
 
 
 def test_logits_probabilities_and_features_agree(tiny, digits):

@@ -2,14 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
-from threadpoolctl import threadpool_info, threadpool_limits
+from numpy.testing import assert_allclose
 
-from skdigits import ScratchCNNClassifier, ScratchNetClassifier
+from skdigits import ScratchNetClassifier
 from skdigits.architecture import Activation, Architecture, Dense, Dropout, MaxPooling
-from skdigits.scratch import _engine, check_gradient
-from skdigits.scratch._learner import Learner
-from skdigits.scratch._team import Share, Team
+from skdigits.scratch import check_gradient
+from skdigits.scratch._updates import Piece
 from skdigits.scratch.activations import ACTIVATIONS
 from skdigits.scratch.initializers import INITIALIZERS
 from skdigits.scratch.layers import Context, dropout, max_pooling
@@ -17,11 +15,10 @@ from skdigits.scratch.losses import LOSSES, softmax
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Adam
 from skdigits.training._muon import orthogonalize
-from skdigits.training._rows import Rows
 
 
 def training():
-    return Context({}, share=Share(np.random.default_rng(0)))
+    return Context({}, rng=np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -83,41 +80,11 @@ def test_muon_keeps_a_matrixs_directions_and_evens_out_their_lengths(
 
 
 def test_idle_moments_never_turn_subnormal():
-    learner = Learner(
-        Network(Architecture.of((2,), [], 2)), LOSSES["cross_entropy"], Adam()
-    )
-    batch = Rows(np.ones((1, 2)), np.eye(2)[:1], np.ones(1))
-    batches = iter([batch] + [batch._replace(weights=np.zeros(1))] * 1200)
-    for _ in learner.learn(batches, [0.001] * 1200, Team(1), 0):
-        assert not (0 < abs(learner.pieces[0].sums[0, 0]) < np.finfo(np.float32).tiny)
-
-
-@pytest.mark.parametrize("threads", [2, 3])
-def test_threads_share_a_batch_and_leave_blas_as_it_was(digits, monkeypatch, threads):
-    monkeypatch.setattr(_engine, "_WORK_PER_THREAD", 1)
-    net = ScratchCNNClassifier(
-        (4, 4), optimizer="sgd", alpha=0.01, batch_size=64, epochs=2, random_state=0
-    )
-    results = []
-    for count in (1, threads, threads):
-        with threadpool_limits(count):
-            before = threadpool_info()
-            results.append(net.fit(*digits).predict_proba(digits[0]))
-            assert threadpool_info() == before
-    assert_allclose(results[0], results[1], atol=2e-3)
-    assert results[0].tobytes() != results[1].tobytes()
-    assert_array_equal(results[1], results[2])
-
-
-def test_an_error_in_one_thread_reaches_the_caller(digits, monkeypatch):
-    class FailsInOne(type(ACTIVATIONS["relu"])):
-        def slope(self, z, a):
-            return 1 / (z.shape[-1] % 2)
-
-    monkeypatch.setattr(_engine, "_WORK_PER_THREAD", 1)
-    net = ScratchCNNClassifier(4, activation=FailsInOne(), batch_size=45)
-    with threadpool_limits(2), pytest.raises(ZeroDivisionError):
-        net.fit(*digits)
+    w, g, sums = np.zeros(1, "f"), np.zeros(1, "f"), np.ones((2, 1), "f")
+    for t in range(1, 1200):
+        g[:] = 0
+        Piece(Adam(), w, sums, [g]).update(0.001, t)
+        assert not 0 < abs(sums[0, 0]) < np.finfo(np.float32).tiny
 
 
 @pytest.mark.parametrize(

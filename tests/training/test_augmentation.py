@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from skdigits import Augmentation
-from skdigits.training._augmentation import sample_bilinear
+from skdigits.training._warp import sample_bilinear
 
 shapes = st.tuples(st.integers(1, 9), st.integers(1, 9), st.integers(1, 3))
 

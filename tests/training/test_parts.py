@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skdigits.training._batches import Rows, ShuffledBatches
 from skdigits.training._pixels import PixelStatistics
-from skdigits.training._rows import Rows, validation_mask
-from skdigits.training._schedules import rate_factors
-from skdigits.training._stage import Stage
+from skdigits.training._rows import validation_mask
+from skdigits.training._schedules import Rates
 
 
 @given(st.lists(st.integers(2, 40), min_size=2, max_size=6), st.floats(0.05, 0.9))
@@ -23,8 +23,8 @@ def test_split_takes_its_share_of_each_class_and_leaves_some(counts, fraction):
 def test_an_epoch_visits_each_row_once_in_even_batches(n_rows, batch_size):
     X = np.repeat(np.arange(n_rows, dtype=np.float32)[:, None], 784, axis=1)
     rows = Rows(X, X[:, :2], X[:, 0])
-    stage = Stage(range(1), batch_size, 0.1, "linear", 0.1)
-    batches = list(stage.batches(rows, 0))
+    shuffled = ShuffledBatches(rows, batch_size, seed=0)
+    batches = [shuffled.load(index, None) for index in shuffled.of_epoch(0)]
     sizes = [len(batch.X) for batch in batches]
     assert max(sizes) <= min(batch_size, min(sizes) + (1 if batch_size % 32 else 63))
     assert sorted(np.concatenate([b.weights for b in batches])) == list(range(n_rows))
@@ -41,7 +41,7 @@ def test_an_epoch_visits_each_row_once_in_even_batches(n_rows, batch_size):
     ],
 )
 def test_schedule_values(schedule, expected):
-    factors = rate_factors(schedule, 0.2, np.array([0, 2, 4, 6]), 10)
+    factors = Rates(1, range(1), 10, schedule, 0.2).factors(0)[:8:2]
     assert factors == pytest.approx(expected, abs=1e-6)
 
 

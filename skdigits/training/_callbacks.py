@@ -1,70 +1,71 @@
 """What watches a run of epochs: history, progress, divergence and early stopping."""
 
+import itertools
 import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
-from skdigits.training._rows import Rows
-from skdigits.training._stage import Stage
+from skdigits.training._batches import Rows
+from skdigits.training._schedules import Rates
 
 Scores = dict[str, float]
 History = dict[str, list[float]]
+Weights = dict[str, np.ndarray]
 
 # An epoch's loss, as a multiple of the first batch's, at which training has diverged.
 _DIVERGED = 1000
 
 
-class Observer:
-    """Hears of a stage as it runs. Each method does nothing until it is overridden."""
+class Callback:
+    """Hears of training as it runs. Each method does nothing until it is overridden."""
 
     should_stop = False
 
     def on_start(self, loss: float) -> None:
         """Hear of the loss of the first batch."""
 
-    def on_batch(self) -> None:
-        """Hear that a batch is done."""
+    def on_batch(self, outputs: Sequence[Rows]) -> None:
+        """Hear that a batch is done. The NumPy engine gives its outputs, as ``X``."""
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
-        """Hear of an epoch's scores."""
+        """Hear of an epoch's scores, to which a callback may add."""
 
     def on_end(self) -> None:
-        """Hear that the stage has ended without an error."""
+        """Hear that training has ended without an error."""
 
 
-class Together(Observer):
-    """Passes everything on to several observers, in their order."""
+class CallbackList(Callback):
+    """Passes everything on to several callbacks, in their order."""
 
-    def __init__(self, observers: Sequence[Observer]) -> None:
-        self.observers = observers
+    def __init__(self, callbacks: Sequence[Callback]) -> None:
+        self.callbacks = callbacks
         self._counters = [
-            o for o in observers if type(o).on_batch is not Observer.on_batch
+            o for o in callbacks if type(o).on_batch is not Callback.on_batch
         ]
 
     def on_start(self, loss: float) -> None:
-        for observer in self.observers:
-            observer.on_start(loss)
+        for callback in self.callbacks:
+            callback.on_start(loss)
 
-    def on_batch(self) -> None:
-        for observer in self._counters:
-            observer.on_batch()
+    def on_batch(self, outputs: Sequence[Rows]) -> None:
+        for callback in self._counters:
+            callback.on_batch(outputs)
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
-        for observer in self.observers:
-            observer.on_epoch(epoch, scores)
-        self.should_stop = any(observer.should_stop for observer in self.observers)
+        for callback in self.callbacks:
+            callback.on_epoch(epoch, scores)
+        self.should_stop = any(callback.should_stop for callback in self.callbacks)
 
     def on_end(self) -> None:
-        for observer in self.observers:
-            observer.on_end()
+        for callback in self.callbacks:
+            callback.on_end()
 
 
-class Recorder(Observer):
+class HistoryRecorder(Callback):
     """Adds each epoch to a history, whose columns all stay the same length."""
 
     def __init__(self, history: History) -> None:
@@ -80,26 +81,54 @@ class Recorder(Observer):
             column += [math.nan] * (epoch - len(column)) + [values.get(name, math.nan)]
 
 
-class Progress(Observer):
-    """Moves a tqdm bar that counts batches."""
+class ProgressBar(Callback):
+    """Shows a bar that counts batches, for the length of a ``with`` block."""
 
-    def __init__(self, bar: Any) -> None:
-        self.bar = bar
+    def __init__(self, n_steps: int, shown: bool = True) -> None:
+        from tqdm import tqdm
 
-    def on_batch(self) -> None:
+        self.bar = tqdm(
+            desc="training", total=n_steps, unit=" batches", disable=not shown
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
+
+    def on_batch(self, outputs: Sequence[Rows]) -> None:
         self.bar.update()
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
-        self.bar.set_postfix(epoch=epoch + 1, **scores)
+        self.bar.set_postfix({"epoch": epoch + 1, **scores})
 
 
-class Sanity(Observer):
+class MedianLoss(Callback):
+    """Scores each epoch by its median loss, on a sample of its batches."""
+
+    def __init__(self, loss: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
+        self.loss, self._turns = loss, itertools.cycle(range(8))
+        self.medians: list[float] = []
+        self._values: list[np.ndarray] = []
+
+    def on_batch(self, outputs: Sequence[Rows]) -> None:
+        if not next(self._turns) or not self._values:
+            self._values += [self.loss(z, Y) for z, Y, _ in outputs]
+
+    def on_epoch(self, epoch: int, scores: Scores) -> None:
+        scores["loss"] = float(np.median(np.concatenate(self._values)))
+        self.medians.append(scores["loss"])
+        self._values.clear()
+
+
+class DivergenceCheck(Callback):
     """Raises if training diverges, and warns if it ends no better than guessing."""
 
     def __init__(
-        self, stage: Stage, rows: Rows, get_weights: Callable[[], dict[str, np.ndarray]]
+        self, rates: Rates, rows: Rows, get_weights: Callable[[], Weights]
     ) -> None:
-        self.stage, self.rows, self.get_weights = stage, rows, get_weights
+        self.rates, self.rows, self.get_weights = rates, rows, get_weights
         self._limit = math.inf
         self._accuracy = 1.0
 
@@ -117,9 +146,11 @@ class Sanity(Observer):
         # Steps that are too large can also silence every unit, at a harmless loss.
         _, Y, weights = self.rows
         guessing = 1 - np.bincount(Y.argmax(axis=1), weights).max() / len(Y)
-        if len(self.stage.epochs) > 2 and 1 - self._accuracy > 0.95 * guessing > 0.01:
+        if len(self.rates.epochs) > 2 and 1 - self._accuracy > 0.95 * guessing > 0.01:
+            from sklearn.exceptions import ConvergenceWarning
+
             warnings.warn(
-                f"Training at learning_rate={self.stage.learning_rate:g} ended no "
+                f"Training at learning_rate={self.rates.peak:g} ended no "
                 "better than guessing. Either it diverged and needs a lower rate, or "
                 "it needs a higher one or more epochs.",
                 ConvergenceWarning,
@@ -128,12 +159,12 @@ class Sanity(Observer):
 
     def _diverged(self, symptom: str) -> ValueError:
         return ValueError(
-            f"Training diverged at learning_rate={self.stage.learning_rate:g}: "
+            f"Training diverged at learning_rate={self.rates.peak:g}: "
             f"{symptom}. Lower the learning rate."
         )
 
 
-class EarlyStopping(Observer):
+class EarlyStopping(Callback):
     """Ends on the weights of the lowest validation loss.
 
     It stops after ``patience`` epochs without a new one or, for ``None``, never.
@@ -141,8 +172,8 @@ class EarlyStopping(Observer):
 
     def __init__(
         self,
-        get_weights: Callable[[], Any],
-        set_weights: Callable[[Any], None],
+        get_weights: Callable[[], Weights],
+        set_weights: Callable[[Weights], None],
         patience: int | None,
     ) -> None:
         self.get_weights, self.set_weights = get_weights, set_weights

@@ -1,0 +1,116 @@
+"""What runs in a worker process: it makes one object, and calls its methods."""
+
+import ctypes
+import os
+import pickle
+import platform
+import socket
+import sys
+import threading
+import time
+import traceback
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from skdigits._workers._sharing import Parcel, unpack
+
+_IDLE_SECONDS = 300
+# The options of glibc's mallopt, and the most to which it would raise them by itself.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = (-1, 64 * 2**20), (-3, 32 * 2**20)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each large array back to the system, to fault in anew.
+
+    It cannot be undone, so it is only for our own workers and commands.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(*option)
+
+
+def exit_with_parent(parent: int) -> None:
+    """End this process once that one is gone, even in the midst of a long task."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if sys.platform != "win32":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+class _Server:
+    def __init__(self, channel: int) -> None:
+        self.channel = socket.socket(fileno=channel) if channel > 0 else None
+        self.job: Any = None
+        self.idle = self._idle_timer()
+
+    def attach(self, parcel: Parcel, folder: str, path: list[str]) -> None:
+        self.idle.cancel()
+        sys.path[:] = path
+        if self.channel is None:
+            factory, arguments = unpack(parcel, None)
+        else:
+            with open(socket.recv_fds(self.channel, 1, 1)[1][0], "r+b") as file:
+                factory, arguments = unpack(parcel, file)
+        os.chdir(folder)
+        self.job = factory(*arguments)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        return getattr(self.job, method)(*arguments)
+
+    def detach(self) -> None:
+        self.job, self.idle = None, self._idle_timer()
+        os.chdir(os.sep)
+
+    @staticmethod
+    def _idle_timer() -> threading.Timer:
+        (timer := threading.Timer(_IDLE_SECONDS, os._exit, [0])).start()
+        return timer
+
+
+def serve(parent: int, channel: int, module: str) -> None:
+    """Answer each request with a result, an error, and the warnings that it gave."""
+    requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    os.dup2(2, 1)  # What a user's code prints must not pass for a reply.
+    exit_with_parent(parent)
+    try:
+        keep_freed_memory()
+        import_module(module)
+        np.seterr(all="ignore")  # The caller checks the results.
+        server, result, error = _Server(channel), None, None
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            while True:
+                said = [warning.message for warning in caught]
+                replies.write(_reply(result, error, said))
+                replies.flush()
+                result = error = None
+                caught.clear()
+                name, *arguments = pickle.load(requests)
+                try:
+                    result = getattr(server, name)(*arguments)
+                except Exception as failure:
+                    failure.add_note("In a worker process:\n" + _frames(failure))
+                    error = failure.with_traceback(None)
+    finally:
+        os._exit(0)
+
+
+def _frames(error: Exception) -> str:
+    return "".join(traceback.format_tb(error.__traceback__))
+
+
+def _reply(result: Any, error: Exception | None, warned: list[Any]) -> bytes:
+    with suppress(Exception):
+        reply = bytes(cloudpickle.dumps((result, error, warned)))
+        if error or warned:
+            pickle.loads(reply)
+        return reply
+    return pickle.dumps((None, RuntimeError(repr(error or warned or result)), []))
