@@ -101,9 +101,12 @@ class Results:
             content = {"hardware": hardware(), "rows": self.rows}
             stream.write(json.dumps(content, indent=1).encode() + b"\n")
 
+    def table(self):
+        return pd.DataFrame(self.rows)
+
     def medians(self, *keys):
         """Return the medians over the seeds."""
-        table = pd.DataFrame(self.rows).groupby(list(keys), sort=False)
+        table = self.table().groupby(list(keys), sort=False)
         return table[["seconds", "accuracy"]].median()
 
 

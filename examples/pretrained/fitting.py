@@ -73,24 +73,22 @@ def in_batches(examples):
 
 
 class LineBatches:
-    """Pairs of a strip and its text. The strips lie side by side in one array."""
+    """Pairs of a strip and its text."""
 
-    seed = 0
+    seed, distort = 0, None
 
     def __init__(self, examples):
-        strips, self.texts = zip(*examples, strict=True)
-        self.edges = np.cumsum([0, *(strip.shape[1] for strip in strips)])
-        self.columns = np.vstack([strip.T for strip in strips])
+        self.strips, self.texts = zip(*examples, strict=True)
+        self.n_rows = len(examples)
+        self.widths = np.array([strip.shape[1] for strip in self.strips])
 
     def __len__(self):
         return -(-len(self.texts) // BATCH)
 
     def of_epoch(self, epoch):
-        return by_width(np.diff(self.edges), BATCH, np.random.default_rng(epoch))
-
-    def load(self, rows, rng):
-        strips = [self.columns[self.edges[i] : self.edges[i + 1]].T for i in rows]
-        return padded(strips, [self.texts[i] for i in rows])
+        numbers = np.arange(len(self.texts))
+        for batch in by_width(numbers, self.texts, self.widths, BATCH, [epoch]):
+            yield batch._replace(X=padded([self.strips[i] for i in batch.X]))
 
 
 def train(architecture, loss, examples, arguments, batches=in_batches):

@@ -128,7 +128,7 @@ def _feed(pool: WorkerPool, worker: Worker, queue: _Queue) -> None:
             message = pickled(items)
         except Exception:
             return list(pool.job.apply(items))
-        worker.send("call", "apply_pickled", message)
+        worker.call("apply_pickled", pickle.PickleBuffer(message))
         return list(worker.receive())
 
     while not worker.has_started.wait(0.005):

@@ -1,6 +1,7 @@
 """Starting workers, lending them out, and calling them."""
 
 import atexit
+import itertools
 import os
 import pickle
 import socket
@@ -15,6 +16,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from skdigits._workers._cores import THREAD_VARIABLES
+from skdigits._workers._serving import expect
 from skdigits._workers._sharing import SharedMemory
 
 _SERVE = "from skdigits._workers._serving import serve; serve({}, {}, {!r})"
@@ -52,7 +54,7 @@ class Worker:
         )
         if theirs:
             theirs.close()
-        self.has_started = threading.Event()
+        self.has_started, self._owes_reply = threading.Event(), False
         threading.Thread(target=self._await_start, daemon=True).start()
 
     @classmethod
@@ -79,24 +81,39 @@ class Worker:
                 return Worker.idle.append(self)
         self._end()
 
-    def attach(self, memory: SharedMemory) -> None:
+    def attach(self, memory: SharedMemory, number: int) -> None:
         """Have the worker make its job."""
+        if self._owes_reply:
+            self._owes_reply = False
+            self.receive()
         if self._channel and memory.file:
             socket.send_fds(self._channel, [b"."], [memory.file.fileno()])
-        self.send("attach", memory.parcel, os.getcwd(), sys.path)
+        self._mailbox = memory.mailbox(number)
+        self._send("attach", memory.parcel, number, os.getcwd(), sys.path)
         self.receive()
 
-    def send(self, *request: Any) -> None:
-        """Start a call, whose result has to be received."""
+    def detach(self) -> None:
+        """Have the worker drop its job. Freeing the memory is not worth waiting for."""
+        del self._mailbox
+        self._send("detach")
+        self._owes_reply = True
+
+    def call(self, method: str, *arguments: Any) -> None:
+        """Start a call of the job's method, whose result has to be received."""
+        self._send("call", method, *self._mailbox.post(arguments))
+
+    def _send(self, *request: Any) -> None:
         assert self._process.stdin is not None
         message = pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
         with suppress(OSError):  # The missing reply tells of a death.
             self._process.stdin.write(message)
             self._process.stdin.flush()
 
-    def receive(self) -> Any:
+    def receive(self, is_due: bool = False) -> Any:
         """Return a call's result, or raise its error."""
         assert self._process.stdout is not None
+        if is_due:
+            expect(self._process.stdout)
         try:
             result, error, warned = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError):
@@ -146,12 +163,13 @@ class WorkerPool:
         self.attached: list[Worker] = []
         self.starting: list[Worker] = []
         self._memory: SharedMemory | None = None
+        self._numbers = itertools.count()
         arrays = [value for value in arguments if isinstance(value, np.ndarray)]
         if size > 1 and Worker.can_start:
             self.starting = Worker.borrow(size - 1, size - 1, self._module)
             # What cannot be pickled, or finds no memory, is done in this process.
             with suppress(Exception):
-                self._memory = memory = SharedMemory((factory, arguments), arrays)
+                self._memory = memory = SharedMemory((factory, arguments), arrays, size)
                 arguments = tuple(
                     memory.copy_of(value) if isinstance(value, np.ndarray) else value
                     for value in arguments
@@ -171,37 +189,33 @@ class WorkerPool:
 
     def close(self, is_sound: bool) -> None:
         """Give the workers back or, after an error, end them."""
-        try:
-            for worker in self.attached if is_sound else ():
-                worker.send("detach")
-                worker.receive()
-        except BaseException:
-            is_sound = False
-            raise
-        finally:
-            for worker in self.attached + self.starting:
-                worker.give_back(is_sound)
-            if self._memory is not None:
-                self._memory.close()
-            self.job = self._make_job = None  # type: ignore[assignment]
+        self.job = self._make_job = None  # type: ignore[assignment]
+        if self._memory is not None:
+            self._memory.close(at_once=not is_sound)
+        for worker in self.attached if is_sound else ():
+            worker.detach()
+        for worker in self.attached + self.starting:
+            worker.give_back(is_sound)
 
     def run(self, method: str, calls: Sequence[tuple[Any, ...]]) -> list[Any]:
         """Return the results of ``job.method(*call)``, for at most ``size`` calls."""
+        if len(calls) == 1:
+            return [getattr(self.job, method)(*calls[0])]
         if len(self.attached) < len(calls) - 1 and self._memory is not None:
             self._recruit()
         n_here = max(len(calls) - len(self.attached), 1)
         busy = self.attached[: len(calls) - n_here]
         for worker, call in zip(busy, calls[n_here:], strict=True):
-            worker.send("call", method, *call)
+            worker.call(method, *call)
         results = [getattr(self.job, method)(*call) for call in calls[:n_here]]
-        return results + [worker.receive() for worker in busy]
+        return results + [worker.receive(is_due=True) for worker in busy]
 
     def join(self, worker: Worker) -> bool:
         """Give the job to a worker that has started, and say whether it took it."""
         if self._memory is None:
             return False
         try:
-            worker.attach(self._memory)
+            worker.attach(self._memory, next(self._numbers))
         except Exception:
             self.size = 1  # The job does not travel, or workers do not live.
             worker.kill()

@@ -4,22 +4,23 @@ import ctypes
 import os
 import pickle
 import platform
+import select
 import socket
 import sys
 import threading
 import time
 import traceback
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib import import_module
-from typing import Any
+from typing import IO, Any
 
 import cloudpickle
 import numpy as np
 
 from skdigits._workers._sharing import Parcel, unpack
 
-_IDLE_SECONDS = 300
+_IDLE_SECONDS, _WATCH_SECONDS = 300, 0.002
 # The options of glibc's mallopt, and the most to which it would raise them by itself.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = (-1, 64 * 2**20), (-3, 32 * 2**20)
 
@@ -46,28 +47,36 @@ def exit_with_parent(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
+def expect(stream: IO[bytes]) -> None:
+    """Watch for a message that is about to come, as waking a core takes longer."""
+    if sys.platform != "win32":
+        (watcher := select.poll()).register(stream, select.POLLIN)
+        until = time.perf_counter() + _WATCH_SECONDS
+        while not watcher.poll(0) and time.perf_counter() < until:
+            os.sched_yield()
+
+
 class _Server:
     def __init__(self, channel: int) -> None:
         self.channel = socket.socket(fileno=channel) if channel > 0 else None
-        self.job: Any = None
         self.idle = self._idle_timer()
 
-    def attach(self, parcel: Parcel, folder: str, path: list[str]) -> None:
+    def attach(self, parcel: Parcel, number: int, folder: str, path: list[str]) -> None:
         self.idle.cancel()
-        sys.path[:] = path
-        if self.channel is None:
-            factory, arguments = unpack(parcel, None)
-        else:
-            with open(socket.recv_fds(self.channel, 1, 1)[1][0], "r+b") as file:
-                factory, arguments = unpack(parcel, file)
+        sys.path[:], file = path, None
+        if self.channel is not None:
+            file = os.fdopen(socket.recv_fds(self.channel, 1, 1)[1][0], "r+b")
+        with file or nullcontext():
+            (factory, arguments), self.mailbox = unpack(parcel, file, number)
         os.chdir(folder)
         self.job = factory(*arguments)
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        return getattr(self.job, method)(*arguments)
+    def call(self, method: str, message: bytes, spans: list[tuple[int, int]]) -> Any:
+        return getattr(self.job, method)(*self.mailbox.collect(message, spans))
 
     def detach(self) -> None:
-        self.job, self.idle = None, self._idle_timer()
+        del self.job, self.mailbox
+        self.idle = self._idle_timer()
         os.chdir(os.sep)
 
     @staticmethod
@@ -93,6 +102,7 @@ def serve(parent: int, channel: int, module: str) -> None:
                 replies.flush()
                 result = error = None
                 caught.clear()
+                expect(requests)
                 name, *arguments = pickle.load(requests)
                 try:
                     result = getattr(server, name)(*arguments)

@@ -23,6 +23,8 @@ import numpy as np
 
 # Smaller arrays travel inside the pickle. Larger ones start on a cache line.
 _SMALLEST, _LINE = 1024, 64
+# The bytes for the arrays of one call. Only the pages that are used take memory.
+_MAILBOX = 2**23
 # cloudpickle keeps one list of the modules to pickle by value, for all threads.
 _pickling = threading.RLock()
 
@@ -36,34 +38,74 @@ class Parcel(NamedTuple):
 
 
 class SharedMemory:
-    """Holds a copy of the arrays within ``contents``, and of all ``writable`` ones."""
+    """Holds a copy of the arrays within ``contents``, and of all ``writable`` ones.
 
-    def __init__(self, contents: object, writable: Sequence[np.ndarray] = ()) -> None:
+    It ends with a mailbox for each worker.
+    """
+
+    def __init__(
+        self, contents: object, writable: Sequence[np.ndarray], n_mailboxes: int
+    ) -> None:
         pickler = _Pickler(stream := io.BytesIO(), writable)
         pickler.dump(contents)
-        size, tag = max(pickler.size, 1), uuid.uuid4().hex
+        size, tag = pickler.size + n_mailboxes * _MAILBOX, uuid.uuid4().hex
         self.parcel = Parcel(stream.getvalue(), size, tag)
         self.file = None if sys.platform == "win32" else _anonymous_file(size)
         self._memory = _mapped(self.parcel, self.file)
         self._places = pickler.places
         for array, place in self._places.values():
-            _view(self._memory, *place)[...] = array
+            if self.file is not None and array.flags.c_contiguous and array.size:
+                # This takes no page faults, and a full disk is an error and no crash.
+                self.file.seek(place[-1])
+                self.file.write(array.reshape(-1).view(np.uint8).data)
+                self.file.flush()
+            else:
+                _view(self._memory, *place)[...] = array
 
     def copy_of(self, array: np.ndarray) -> np.ndarray:
         """Return the shared copy of a writable array."""
         return _view(self._memory, *self._places[id(array)][1])
 
-    def close(self) -> None:
-        """Free the memory, even if a traceback still refers to its arrays."""
-        if hasattr(mmap, "MADV_REMOVE") and hasattr(os, "memfd_create"):
+    def mailbox(self, number: int) -> "Mailbox":
+        """Return the sender's end of a mailbox."""
+        return Mailbox(self._memory, number)
+
+    def close(self, at_once: bool) -> None:
+        """Let go. ``at_once`` frees the memory though a traceback may refer to it."""
+        if at_once and hasattr(mmap, "MADV_REMOVE") and hasattr(os, "memfd_create"):
             self._memory.madvise(mmap.MADV_REMOVE)
         if self.file is not None:
             self.file.close()
         del self._memory, self._places
 
 
-def unpack(parcel: Parcel, file: IO[bytes] | None) -> Any:
-    """Return a parcel's contents, whose arrays are views of the shared memory."""
+class Mailbox:
+    """Carries the large arrays of a call, which a pipe would take in small sips."""
+
+    def __init__(self, memory: mmap.mmap, number: int) -> None:
+        self._room = memoryview(memory)[-(number + 1) * _MAILBOX :][:_MAILBOX]
+
+    def post(self, contents: object) -> tuple[bytes, list[tuple[int, int]]]:
+        """Return what the receiver needs to collect ``contents``."""
+        spans: list[tuple[int, int]] = []
+
+        def stays_in_pickle(buffer: pickle.PickleBuffer) -> bool:
+            raw, start = buffer.raw(), -(-spans[-1][1] // _LINE) * _LINE if spans else 0
+            if not _SMALLEST <= len(raw) <= _MAILBOX - start:
+                return True
+            self._room[start : start + len(raw)] = raw
+            spans.append((start, start + len(raw)))
+            return False
+
+        return pickle.dumps(contents, 5, buffer_callback=stays_in_pickle), spans
+
+    def collect(self, message: bytes, spans: list[tuple[int, int]]) -> Any:
+        """Return the contents, whose arrays last until the next are posted."""
+        return pickle.loads(message, buffers=[self._room[a:b] for a, b in spans])
+
+
+def unpack(parcel: Parcel, file: IO[bytes] | None, number: int) -> tuple[Any, Mailbox]:
+    """Return a parcel's contents, with its arrays in shared memory, and a mailbox."""
     memory = _mapped(parcel, file)
 
     class Unpickler(pickle.Unpickler):
@@ -73,7 +115,7 @@ def unpack(parcel: Parcel, file: IO[bytes] | None) -> Any:
             array.flags.writeable = is_writable
             return array
 
-    return Unpickler(io.BytesIO(parcel.pickle)).load()
+    return Unpickler(io.BytesIO(parcel.pickle)).load(), Mailbox(memory, number)
 
 
 def pickled(contents: object) -> bytes:
@@ -89,7 +131,7 @@ class _CodePickler(cloudpickle.Pickler):
     """
 
     def __init__(self, stream: IO[bytes]) -> None:
-        super().__init__(stream)
+        super().__init__(stream, 5)
         self._registered: list[ModuleType] = []
 
     def dump(self, contents: object) -> None:

@@ -10,9 +10,13 @@ from typing import ClassVar, NamedTuple, Self
 
 from skdigits._images import ImageShape
 from skdigits.architecture._layers import (
+    Activation,
+    Convolution,
     Dense,
+    Dropout,
     Flatten,
     Layer,
+    Pooling,
     Residual,
     Shape,
     shapes_through,
@@ -140,6 +144,23 @@ class Architecture:
             for name, weight in self.weights.items()
             if weight.is_kernel and weight.layer is not self.layers[-1]
         ]
+
+    @cached_property
+    def used_sides(self) -> Shape:
+        """The height and width of the part of an image that reaches the output.
+
+        Strides and pooling drop what is left over at the end, with all that led to it.
+        """
+        sides: Shape = ()
+        for layer, shape in zip(self.layers[::-1], self.shapes[-2::-1], strict=True):
+            if sides and isinstance(layer, Convolution) and layer.padding == "valid":
+                axes = zip(sides, *layer.window, strict=True)
+                sides = tuple((n - 1) * stride + size for n, size, stride in axes)
+            elif sides and isinstance(layer, Pooling):
+                sides = sides[0] * layer.window[0], sides[1] * layer.window[1]
+            elif not (sides and isinstance(layer, Activation | Dropout)):
+                sides = shape[:-1]
+        return sides
 
     def summary(self) -> list[tuple[str, Shape, int]]:
         """Return each layer's name, output shape and number of parameters."""

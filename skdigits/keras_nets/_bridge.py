@@ -95,7 +95,7 @@ class BatchLoader(keras.callbacks.Callback):
         if not self._started:
             self.callback.on_start(float(logs["loss"]))
             self._started = True
-        self.callback.on_batch(())
+        self.callback.on_batch(self.batches.rows, ())
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         usual = [name for name in _USUAL if name in logs]
@@ -114,7 +114,10 @@ class BatchLoader(keras.callbacks.Callback):
         batches, epochs = self.batches, self.rates.epochs
         for epoch in range(self.first_epoch or epochs.start, epochs.stop):
             rng = np.random.default_rng([batches.seed, epoch, 1])
-            yield from (batches.load(rows, rng) for rows in batches.of_epoch(epoch))
+            for X, Y, weights in batches.of_epoch(epoch):
+                yield Rows(
+                    batches.distort(X, rng) if batches.distort else X, Y, weights
+                )
 
     def _dataset(self, batches: Callable[[], Iterator[Rows]]) -> Any:
         as_numbers, shape = self.as_numbers, self.input_shape
@@ -123,7 +126,11 @@ class BatchLoader(keras.callbacks.Callback):
             for X, Y, weights in batches():
                 targets = Y.argmax(axis=1) if as_numbers else Y
                 images = dense_rows(X).reshape(-1, *shape)
-                yield images.astype(np.float32), targets.astype(np.float32), weights
+                yield (
+                    images.astype(np.float32, "C"),
+                    targets.astype(np.float32),
+                    weights,
+                )
 
         targets = () if as_numbers else self.batches.rows.Y.shape[1:]
         specs = tuple(tf.TensorSpec((None, *own)) for own in (shape, targets, ()))

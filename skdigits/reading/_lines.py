@@ -1,6 +1,6 @@
 """The network that reads one line, and the strips and symbols that it works with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -81,19 +81,28 @@ def encode(text: str) -> list[int]:
 
 
 def by_width(
-    widths: np.ndarray, size: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Return one epoch, in batches of strips that are about equally wide."""
+    items: np.ndarray,
+    texts: Sequence[str],
+    widths: np.ndarray,
+    size: int,
+    seed: Sequence[int],
+) -> Iterator[Rows]:
+    """Yield one epoch, in batches of lines that are about equally wide."""
+    rng = np.random.default_rng(seed)
     order = np.argsort(widths * np.exp(rng.normal(0, 0.08, len(widths))))
     groups = np.array_split(order, -(-len(order) // size))
-    return [rng.permutation(groups[i]) for i in rng.permutation(len(groups))]
+    for group in (rng.permutation(groups[i]) for i in rng.permutation(len(groups))):
+        codes = [encode(texts[i]) for i in group]
+        Y = np.zeros((len(group), max(map(len, codes))), int)
+        for row, code in enumerate(codes):
+            Y[row, : len(code)] = code
+        yield Rows(items[group], Y, np.ones(len(group), np.float32))
 
 
-def padded(strips: Sequence[np.ndarray], texts: Sequence[str]) -> Rows:
-    """Return strips and their texts as one batch, filled up with blanks."""
-    codes, width = list(map(encode, texts)), max(strip.shape[1] for strip in strips)
-    X = np.zeros((len(strips), HEIGHT, -(-width // STEP) * STEP, 1), np.float32)
-    Y = np.zeros((len(strips), max(map(len, codes))), int)
-    for row, (strip, code) in enumerate(zip(strips, codes, strict=True)):
-        X[row, :, : strip.shape[1], 0], Y[row, : len(code)] = strip, code
-    return Rows(X, Y, np.ones(len(strips), np.float32))
+def padded(strips: Sequence[np.ndarray]) -> np.ndarray:
+    """Return strips as one batch of images, filled up with bare paper."""
+    width = -(-max(strip.shape[1] for strip in strips) // STEP) * STEP
+    X = np.zeros((len(strips), HEIGHT, width, 1), np.float32)
+    for row, strip in enumerate(strips):
+        X[row, :, : strip.shape[1], 0] = strip
+    return X

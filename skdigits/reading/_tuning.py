@@ -1,7 +1,8 @@
 """Teaching the line network a user's own pictures, whose texts come without boxes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from skdigits.scratch._updates import OptimizerState
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Muon
 from skdigits.scratch.training import train
-from skdigits.training._batches import Rows
+from skdigits.training._batches import Distortion, Rows
 from skdigits.training._callbacks import CallbackList, MedianLoss, ProgressBar
 from skdigits.training._schedules import Rates
 
@@ -61,16 +62,27 @@ class _LineBatches(NamedTuple):
     texts: Sequence[str]
     seed: int
 
-    def of_epoch(self, epoch: int) -> list[np.ndarray]:
-        lines = (example.line for example in self.examples)
+    @property
+    def n_rows(self) -> int:
+        return len(self.texts)
+
+    @property
+    def distort(self) -> Distortion:
+        return partial(_strips, self.examples)
+
+    def of_epoch(self, epoch: int) -> Iterator[Rows]:
+        lines = [example.line for example in self.examples]
         widths = np.array(
             [(line.right - line.left) / line.height + 1 for line in lines]
         )
-        return by_width(widths, BATCH, np.random.default_rng([self.seed, epoch]))
+        numbers = np.arange(len(lines))
+        return by_width(numbers, self.texts, widths, BATCH, [self.seed, epoch])
 
-    def load(self, rows: np.ndarray, rng: np.random.Generator) -> Rows:
-        strips = [_distorted(self.examples[row], rng) for row in rows]
-        return padded(strips, [self.texts[row] for row in rows])
+
+def _strips(
+    examples: Sequence[Example], numbers: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    return padded([_distorted(examples[number], rng) for number in numbers])
 
 
 def tune(
@@ -82,7 +94,8 @@ def tune(
     verbose: bool,
 ) -> list[float]:
     """Train the network in place, and return each epoch's median loss."""
-    batches = _LineBatches([e for e, _ in pairs], [text for _, text in pairs], seed)
+    examples, texts = zip(*pairs, strict=True)
+    batches = _LineBatches(examples, texts, seed)
     rates = Rates(rate, range(epochs), math.ceil(len(pairs) / BATCH), "linear", 0.1)
     losses, optimizer = (
         MedianLoss(CTCLoss().value),

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from skdigits._images import Pixels, dense_rows, rows_per_chunk
+from skdigits._images import Pixels, chunks, dense_rows, rows_per_chunk
 from skdigits._workers import parallel_map
 from skdigits.scratch._updates import OptimizerState
 from skdigits.scratch.initializers import INITIALIZERS
@@ -99,9 +99,11 @@ class ScratchEngine(Engine):
 
     def _forward(self, X: Pixels, dtype: type, hidden: bool = False) -> np.ndarray:
         size = rows_per_chunk(X.shape[1]) if self._is_dense else _IMAGES_AT_ONCE
-        forward = partial(_forward, self.network, X, dtype, hidden)
-        chunks = [slice(start, start + size) for start in range(0, X.shape[0], size)]
-        parts = parallel_map(forward, chunks) if chunks[1:] else [forward(chunks[0])]
+        forward, n_rows = partial(_forward, self.network, dtype, hidden), X.shape[0]
+        if n_rows <= size:
+            parts = [forward(dense_rows(X))]
+        else:
+            parts = parallel_map(forward, chunks(X, size), count=-(-n_rows // size))
         return np.ascontiguousarray(np.concatenate(parts), float)
 
     def _smoothed(self, rows: Rows) -> Rows:
@@ -109,10 +111,8 @@ class ScratchEngine(Engine):
         return rows._replace(Y=(1 - share) * rows.Y + share / rows.Y.shape[1])
 
 
-def _forward(
-    network: Network, X: Pixels, dtype: type, hidden: bool, rows: slice
-) -> np.ndarray:
-    x = network.input(dense_rows(X[rows]), dtype)
+def _forward(network: Network, dtype: type, hidden: bool, X: np.ndarray) -> np.ndarray:
+    x = network.input(X, dtype)
     return (network.hidden(x) if hidden else network.forward(x)[0]).T
 
 
@@ -121,16 +121,17 @@ class _Scorer(Callback):
 
     def __init__(self, engine: ScratchEngine, validation: Rows | None) -> None:
         self.engine, self.validation = engine, validation
-        self.outputs: list[Rows] = []
+        self.seen: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
-    def on_batch(self, outputs: Sequence[Rows]) -> None:
-        self.outputs += outputs
+    def on_batch(self, batch: Rows, outputs: Sequence[np.ndarray]) -> None:
+        z = np.concatenate(outputs) if outputs[1:] else outputs[0]
+        self.seen.append((z, batch.Y, batch.weights))
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
         rate = scores.pop("learning_rate")
-        joined = map(np.concatenate, zip(*self.outputs, strict=True))
+        joined = map(np.concatenate, zip(*self.seen, strict=True))
         scores |= self.engine.score(Rows(*joined))
-        self.outputs.clear()
+        self.seen.clear()
         if self.validation is not None:
             held_out = self.engine.evaluate(self.validation)
             scores |= {f"val_{name}": value for name, value in held_out.items()}

@@ -11,6 +11,9 @@ import numpy as np
 from skdigits._images import rows_per_chunk
 from skdigits.architecture import Convolution
 
+# Up to this many multiplications, OpenBLAS works on matrices where they lie, unpacked.
+_SMALL_PRODUCT = 1e6
+
 
 def im2col(x: np.ndarray, layer: Convolution) -> np.ndarray:
     """Return the patch at each place, as ``(rows, columns, kh * kw * channels, n)``.
@@ -35,11 +38,23 @@ def im2col(x: np.ndarray, layer: Convolution) -> np.ndarray:
     return np.ndarray(shape, x.dtype, strips, 0, steps)
 
 
+def times_rows(W: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return ``W.T @ x``. BLAS is slow with both transposed, as the pixels come."""
+    if x.flags.c_contiguous or W.size * x.shape[1] <= _SMALL_PRODUCT:
+        return W.T @ x
+    return np.ascontiguousarray((x.T @ W).T)
+
+
 def times_patches(W: np.ndarray, patches: np.ndarray) -> np.ndarray:
     """Return ``W.T @ patches``."""
     if patches.shape[-1] == 1:
         # A single image has no batch to fill a matrix product, so a row's places do.
         return (patches[..., 0] @ W)[..., None]
+    (depth, filters), (rows, columns, _, n) = W.shape, patches.shape
+    for groups in (1, 2, 4):
+        if filters % groups == 0 and depth * filters * n <= groups * _SMALL_PRODUCT:
+            z = W.T.reshape(groups, -1, depth) @ patches[:, :, None]
+            return z.reshape(rows, columns, filters, n)
     return W.T @ patches
 
 

@@ -39,6 +39,7 @@ from skdigits.scratch._im2col import (
     per_channel,
     sum_over_places,
     times_patches,
+    times_rows,
     windows,
 )
 from skdigits.scratch.activations import ACTIVATIONS
@@ -97,7 +98,7 @@ def sequence(steps: Sequence[Step], x: np.ndarray) -> Pass:
 
 def dense(layer: Dense, x: np.ndarray, context: Context) -> Pass:
     W = context.weights["kernel"]
-    z = W.T @ x
+    z = times_rows(W, x)
     if layer.bias:
         z += context.weights["bias"][:, None]
 

@@ -105,7 +105,8 @@ class Network:
         elif copy:
             x *= scaling[0]
             x += scaling[1]
-        return x.reshape(*shape, len(X))
+        x = x.reshape(*shape, len(X))
+        return x[tuple(map(slice, self.architecture.used_sides))] if X.ndim == 2 else x
 
     def forward(self, x: np.ndarray, steps: Sequence[Step] | None = None) -> Pass:
         """Return the last layer's output, and the function that backpropagates."""
@@ -143,17 +144,18 @@ class Network:
 
     def _scale_each(self, x: np.ndarray, scaling: ImageScaling) -> None:
         """Scale each column in place, as :class:`ImageScaling` describes."""
-        over_all, over_border = self._means
-        mean = over_all @ x
+        mean, border = self._averaging @ x
         x -= mean
         squares = x * x
-        std = np.sqrt(over_all @ squares) + scaling.epsilon * abs(mean) + 1e-12
-        squares *= x
-        skewness = over_all @ squares / std**3
-        x *= np.sign(scaling.skew_weight * skewness - over_border @ x / std) / std
+        std = (
+            np.sqrt(self._averaging[0] @ squares) + scaling.epsilon * abs(mean) + 1e-12
+        )
+        skewness = np.einsum("ij,ij->j", squares, x) / len(x) / std**3
+        x *= np.sign(scaling.skew_weight * skewness - (border - mean) / std) / std
 
     @cached_property
-    def _means(self) -> tuple[np.ndarray, np.ndarray]:
+    def _averaging(self) -> np.ndarray:
+        """The weights of the mean over all pixels, and of that over the border."""
         assert isinstance(self.architecture.scaling, ImageScaling)
         border = border_weights(self.architecture.scaling.shape)
-        return np.full_like(border, 1 / len(border)), border
+        return np.array([np.full_like(border, 1 / len(border)), border])

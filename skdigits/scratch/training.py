@@ -19,7 +19,7 @@ from skdigits.scratch._updates import OptimizerState, share_out
 from skdigits.scratch.losses import Loss
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Optimizer
-from skdigits.training._batches import Batches, Rows
+from skdigits.training._batches import Batches, Distortion, Rows
 from skdigits.training._callbacks import Callback
 from skdigits.training._schedules import Rates
 
@@ -47,15 +47,13 @@ def train(
         for epoch in rates.epochs:
             epoch_rates = rates.peak * rates.factors(epoch)
             steps = zip(batches.of_epoch(epoch), epoch_rates.tolist(), strict=True)
-            for step, (rows, rate) in enumerate(steps):
-                shards = [
-                    (number, rows[start:stop], len(rows), (batches.seed, epoch, step))
-                    for number, (start, stop) in enumerate(_cuts(len(rows), n_shards))
-                ]
-                outputs = pool.run("backpropagate", shards)
+            for step, (batch, rate) in enumerate(steps):
+                seed, n = (batches.seed, epoch, step), len(batch.Y)
+                shards = enumerate(_shards(batch, n_shards))
+                outputs = pool.run("backpropagate", [(*s, n, seed) for s in shards])
                 optimizer.t += 1
                 pool.run("update", [(group, rate, optimizer.t) for group in groups])
-                callbacks.on_batch(outputs)
+                callbacks.on_batch(batch, outputs)
             pool.job.copy_to(network, optimizer)
             callbacks.on_epoch(epoch, {"learning_rate": rates.mean(epoch)})
             if callbacks.should_stop:
@@ -73,13 +71,13 @@ class Trainer:
         architecture: Architecture,
         loss: Loss,
         optimizer: Optimizer,
-        batches: Batches,
+        distort: Distortion | None,
         parameters: np.ndarray,
         sums: np.ndarray,
         running: np.ndarray,
         gradients: np.ndarray,
     ) -> None:
-        self.loss, self.batches, self.rng = loss, batches, np.random.default_rng(0)
+        self.loss, self.distort, self.rng = loss, distort, np.random.default_rng(0)
         self.sums, self.running, self.gradients = sums, running, gradients
         self.network = Network(architecture, parameters, running[0])
         self.steps = [
@@ -89,17 +87,18 @@ class Trainer:
         self.groups = share_out(self.network, optimizer, sums, gradients)
 
     def backpropagate(
-        self, shard: int, rows: np.ndarray, batch_size: int, seed: tuple[int, ...]
-    ) -> Rows:
-        """Fill a shard's gradient, and return its outputs with their targets."""
+        self, shard: int, rows: Rows, batch_size: int, seed: tuple[int, ...]
+    ) -> np.ndarray:
+        """Fill a shard's gradient, and return the network's outputs."""
         _reseed(self.rng, (*seed, shard))
-        X, Y, weights = self.batches.load(rows, self.rng)
+        X, Y, weights = rows
+        X = X if self.distort is None else self.distort(X, self.rng)
         z, backward = self.network.forward(self.network.input(X), self.steps[shard])
         delta = self.loss.delta(z.T, Y).T.astype(z.dtype, order="C", copy=False)
         backward(delta * (weights / batch_size))
         if shard == 0:
             self.network.add_penalty(self.gradients[0])
-        return Rows(z.T, Y, weights)
+        return z.T
 
     def update(self, group: int, rate: float, t: int) -> None:
         """Take step ``t`` on one group of the weights."""
@@ -121,7 +120,7 @@ def _pool(
 ) -> WorkerPool:
     # Once it has freed one large block, glibc reuses smaller ones without page faults.
     np.empty(30 * 2**20, np.uint8)
-    job = network.architecture, loss, optimizer.rule, batches
+    job = network.architecture, loss, optimizer.rule, batches.distort
     running = np.tile(network.running, (n_shards, 1))
     gradients = np.zeros((n_shards, len(network.parameters)), network.parameters.dtype)
     arrays = network.parameters, optimizer.sums, running, gradients
@@ -129,15 +128,21 @@ def _pool(
 
 
 def _n_shards(architecture: Architecture, batches: Batches, rates: Rates) -> int:
-    n_rows = max(map(len, batches.of_epoch(rates.epochs.start)))
+    n_rows = batches.n_rows / rates.n_batches
     # Moving a value through a layer takes about as long as ten multiplications.
     n_values = sum(math.prod(shape) for *_, shape in architecture.walk())
     work = n_rows * (architecture.multiplications + 10 * n_values)
     if work * rates.n_steps < _WORK_PER_FIT:
         return 1
     has_statistics = any(weight.is_running for weight in architecture.weights.values())
-    most = n_rows / (_ROWS_FOR_BATCH_NORM if has_statistics else _ROWS_PER_SHARD)
+    most = n_rows / (_ROWS_FOR_BATCH_NORM if has_statistics else _ROWS_PER_SHARD) + 0.25
     return max(1, int(min(most, work / _WORK_PER_SHARD, available_cores())))
+
+
+def _shards(batch: Rows, n_shards: int) -> list[Rows]:
+    if n_shards == 1:
+        return [batch]
+    return [batch.take(slice(*cut)) for cut in _cuts(len(batch.Y), n_shards)]
 
 
 @cache

@@ -90,6 +90,7 @@ class Augmentation(BaseEstimator):
         flat = check_array(flat, dtype=np.float32)
         shape = shape or resolve_image_shape(image_shape, flat.shape[1])
         warped = self.warp_for(shape)(flat, np.random.default_rng(random_state))
+        warped = np.ascontiguousarray(warped)
         if is_channels_first(np.shape(X)):
             return np.moveaxis(warped.reshape(-1, *shape), 3, 1)
         return warped.reshape(np.shape(X))

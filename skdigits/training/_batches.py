@@ -1,7 +1,7 @@
 """Which rows a network sees at each step, and in what form."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Protocol
@@ -11,6 +11,8 @@ import numpy as np
 from skdigits._images import VECTOR, Pixels, even_cuts
 
 Distortion = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+
+_GATHERED = 128
 
 
 class Rows(NamedTuple):
@@ -34,11 +36,15 @@ class Batches(Protocol):
     @property
     def seed(self) -> int: ...
 
-    def of_epoch(self, epoch: int) -> list[np.ndarray]:
-        """Return the numbers of each batch's rows. All epochs have as many batches."""
+    @property
+    def n_rows(self) -> int: ...
 
-    def load(self, rows: np.ndarray, rng: np.random.Generator) -> Rows:
-        """Gather and distort some rows. This runs on the workers."""
+    @property
+    def distort(self) -> Distortion | None:
+        """What turns the ``X`` of a shard into the network's input, on a worker."""
+
+    def of_epoch(self, epoch: int) -> Iterator[Rows]:
+        """Yield an epoch's batches. All epochs have equally many."""
 
 
 @dataclass(frozen=True)
@@ -50,22 +56,25 @@ class ShuffledBatches:
     seed: int
     distort: Distortion | None = None
 
-    def __len__(self) -> int:
-        return math.ceil(len(self.rows.Y) / self.size)
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows.Y)
 
-    def of_epoch(self, epoch: int) -> list[np.ndarray]:
+    def __len__(self) -> int:
+        return math.ceil(self.n_rows / self.size)
+
+    def of_epoch(self, epoch: int) -> Iterator[Rows]:
         order = self._order(epoch)
         # Even batches: a leftover of a few rows would make for a wild last step.
         in_vectors = self.size >= 8 * VECTOR and self.size % (2 * VECTOR) == 0
         cuts = even_cuts(len(order), len(self), 2 * VECTOR if in_vectors else 1)
-        return [order[start:stop] for start, stop in pairwise(cuts.tolist())]
-
-    def load(self, rows: np.ndarray, rng: np.random.Generator) -> Rows:
-        X, Y, weights = self.rows
-        # take copies whole rows, and is quicker than indexing.
-        X = X.take(rows, axis=0) if isinstance(X, np.ndarray) else X[rows].toarray()
-        X = X if self.distort is None else self.distort(X, rng)
-        return Rows(X, Y.take(rows, axis=0), weights.take(rows))
+        # Small batches are gathered several at a time, which shares out the cost.
+        at_once = max(1, _GATHERED // self.size)
+        for first in range(0, len(self), at_once):
+            edges = cuts[first : first + at_once + 1]
+            X, Y, weights = (_gather(a, order[edges[0] : edges[-1]]) for a in self.rows)
+            for start, stop in pairwise((edges - edges[0]).tolist()):
+                yield Rows(X[start:stop], Y[start:stop], weights[start:stop])
 
     def _order(self, epoch: int) -> np.ndarray:
         return np.random.default_rng([self.seed, epoch]).permutation(len(self.rows.Y))
@@ -85,3 +94,9 @@ class WithholdingBatches(ShuffledBatches):
     def _order(self, epoch: int) -> np.ndarray:
         order = super()._order(epoch)
         return order if epoch >= self.rejoin else order[~np.isin(order, self.withheld)]
+
+
+def _gather(array: Pixels, index: np.ndarray) -> np.ndarray:
+    # take copies whole rows, and is quicker than indexing.
+    is_dense = isinstance(array, np.ndarray)
+    return array.take(index, axis=0) if is_dense else array[index].toarray()

@@ -28,8 +28,8 @@ class Callback:
     def on_start(self, loss: float) -> None:
         """Hear of the loss of the first batch."""
 
-    def on_batch(self, outputs: Sequence[Rows]) -> None:
-        """Hear that a batch is done. The NumPy engine gives its outputs, as ``X``."""
+    def on_batch(self, batch: Rows, outputs: Sequence[np.ndarray]) -> None:
+        """Hear that a batch is done. The NumPy engine gives its shards' outputs."""
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
         """Hear of an epoch's scores, to which a callback may add."""
@@ -51,9 +51,9 @@ class CallbackList(Callback):
         for callback in self.callbacks:
             callback.on_start(loss)
 
-    def on_batch(self, outputs: Sequence[Rows]) -> None:
+    def on_batch(self, batch: Rows, outputs: Sequence[np.ndarray]) -> None:
         for callback in self._counters:
-            callback.on_batch(outputs)
+            callback.on_batch(batch, outputs)
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
         for callback in self.callbacks:
@@ -97,7 +97,7 @@ class ProgressBar(Callback):
     def __exit__(self, *_: object) -> None:
         self.bar.close()
 
-    def on_batch(self, outputs: Sequence[Rows]) -> None:
+    def on_batch(self, batch: Rows, outputs: Sequence[np.ndarray]) -> None:
         self.bar.update()
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
@@ -112,9 +112,12 @@ class MedianLoss(Callback):
         self.medians: list[float] = []
         self._values: list[np.ndarray] = []
 
-    def on_batch(self, outputs: Sequence[Rows]) -> None:
+    def on_batch(self, batch: Rows, outputs: Sequence[np.ndarray]) -> None:
         if not next(self._turns) or not self._values:
-            self._values += [self.loss(z, Y) for z, Y, _ in outputs]
+            targets = np.split(
+                batch.Y, np.cumsum([len(z) for z in outputs[:-1]], dtype=int)
+            )
+            self._values += map(self.loss, outputs, targets)
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
         scores["loss"] = float(np.median(np.concatenate(self._values)))

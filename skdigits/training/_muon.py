@@ -21,9 +21,10 @@ def orthogonalize(U: Any, size: Any, xp: Any) -> Any:
     gram = xp.transpose(U) @ U if tall else U @ xp.transpose(U)
     norm = xp.sqrt(xp.sum(gram * gram)) + 1e-30
     gram, identity = gram / norm, xp.eye(gram.shape[0], dtype=gram.dtype)
+    constant, linear = _A * identity, _B * identity
 
     def polynomial(gram: Any) -> Any:
-        return _A * identity + _B * gram + _C * (gram @ gram)
+        return constant + gram @ (linear + _C * gram)
 
     P = polynomial(gram)
     product = P * (size / xp.sqrt(norm))

@@ -36,14 +36,16 @@ class Warp:
             X = np.concatenate([X, X[:spare]])
         # The images that share a draw become the channels of one image.
         groups = X.reshape(n_draws, size, n_pixels, -1).swapaxes(1, 2)
-        warped = np.empty((n_draws, size, n_pixels, shape[2]), np.float32)
+        # In memory the batch comes last, as the NumPy engine wants it.
+        warped = np.empty((n_pixels, shape[2], n_draws, size), np.float32)
         step = max(1, _PIXELS_PER_WARP // n_pixels)
         for start in range(0, n_draws, step):
             images = groups[start : start + step].astype(np.float32, order="C")
             y, x = self._source_points(len(images), rng)
             values = sample_bilinear(images.reshape(len(y), *shape[:2], -1), y, x)
-            warped[start : start + step] = values.reshape(images.shape).swapaxes(1, 2)
-        return warped.reshape(X.shape)[: len(X) - spare]
+            by_pixel = values.reshape(images.shape).transpose(1, 3, 0, 2)
+            warped[:, :, start : start + step] = by_pixel
+        return warped.reshape(X.shape[::-1]).T[: len(X) - spare]
 
     def _source_points(
         self, n_images: int, rng: np.random.Generator

@@ -24,7 +24,7 @@ def test_an_epoch_visits_each_row_once_in_even_batches(n_rows, batch_size):
     X = np.repeat(np.arange(n_rows, dtype=np.float32)[:, None], 784, axis=1)
     rows = Rows(X, X[:, :2], X[:, 0])
     shuffled = ShuffledBatches(rows, batch_size, seed=0)
-    batches = [shuffled.load(index, None) for index in shuffled.of_epoch(0)]
+    batches = list(shuffled.of_epoch(0))
     sizes = [len(batch.X) for batch in batches]
     assert max(sizes) <= min(batch_size, min(sizes) + (1 if batch_size % 32 else 63))
     assert sorted(np.concatenate([b.weights for b in batches])) == list(range(n_rows))
