@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 from sklearn.ensemble import VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -168,3 +170,43 @@ def test_onnx_takes_the_shipped_network_but_not_its_normaliser(through_onnx, wri
     assert through_onnx(model[-1], rows) < 1e-4
     with pytest.raises(ValueError, match=r"Export model\[-1\]"):
         through_onnx(model, rows)
+
+
+def test_onnx_takes_a_network_that_feeds_another_model(through_onnx, tiny, digits):
+    model = make_pipeline(tiny(), StandardScaler(), LogisticRegression()).fit(*digits)
+    assert through_onnx(model, digits[0]) < 1e-4
+
+
+def test_onnx_takes_a_vote_of_frozen_members(through_onnx, tiny_scratch, digits):
+    fits = tiny_scratch().fit(*digits), make_model("logistic").fit(*digits)
+    members = [
+        (name, FrozenEstimator(fit)) for name, fit in zip("ab", fits, strict=True)
+    ]
+    vote = VotingClassifier(members, voting="soft").fit(*digits)
+    assert through_onnx(vote, digits[0]) < 1e-4
+
+
+def test_onnx_takes_rows_in_the_training_layout_and_any_scale(
+    through_onnx, tiny, digits
+):
+    X = digits[0].reshape(-1, 1, 8, 8)
+    planes = np.hstack([X, X / 2, X.mT])
+    net, rows = tiny().fit(planes, digits[1]), planes.reshape(len(X), -1)
+    assert through_onnx(net, np.vstack([rows, 215 - 8 * rows, 0 * rows])) < 1e-4
+
+
+def test_onnx_matches_a_network_that_trained_in_bfloat16(
+    through_onnx, tiny_cnn, digits
+):
+    assert through_onnx(tiny_cnn(precision="bfloat16").fit(*digits), digits[0]) < 1e-4
+
+
+def test_onnx_refuses_what_it_would_get_wrong(through_onnx, tiny_scratch, digits):
+    class Contrary(ScratchCNNClassifier):
+        def predict_proba(self, X):
+            return super().predict_proba(X)[:, ::-1]
+
+    vote = VotingClassifier([("a", tiny_scratch())], voting="soft")
+    for model in (Contrary(4, epochs=1), make_pipeline(vote, LogisticRegression())):
+        with pytest.raises(ValueError, match="Cannot export"):
+            through_onnx(model.fit(*digits), digits[0])

@@ -49,6 +49,17 @@ def test_version_1_files_keep_opening(name):
     assert_allclose(model.predict_proba(load_digits().data[:2]), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["scratch_cnn_fast", "cnn_fast", "odd_bias"])
+def test_version_2_files_predict_as_they_did_and_train_on(name, digits):
+    model = load_model(DATA / f"v2_{name}.skdigits")
+    expected = json.loads((DATA / "v2_probabilities.json").read_text())[name]
+    assert_allclose(model.predict_proba(load_digits().data[:2]), expected, atol=1e-5)
+    with pytest.raises(ValueError, match="opposite polarity"):
+        model.predict(16 - digits[0])
+    before = model.score(*digits)
+    assert model.partial_fit(*digits).score(*digits) > before - 0.02
+
+
 def test_best_of_a_search_predicts_identically_in_a_new_process(
     digits, tmp_path, python
 ):

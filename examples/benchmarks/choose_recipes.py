@@ -1,8 +1,8 @@
 """How the catalogue's recipes are chosen: against their neighbours, on held-out rows.
 
 The last 10,000 of MNIST's training images are held out, and the test set is never read.
-Neighbours differ by less in accuracy than seeds do, so the log-loss decides: a recipe
-stands unless a neighbour is clearly better in no more time, or as good in clearly less.
+A recipe stands unless a neighbour is at least as good in both accuracy and log-loss, and
+is either better by more than seeds differ or quicker by a fifth.
 """
 
 from common import SEEDS, Results, parser, seconds

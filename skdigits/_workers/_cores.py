@@ -35,7 +35,7 @@ def available_cores() -> int:
     limits = [int(text) for text in settings if text.strip().isdecimal()]
     with _blas.lock:
         limits += _blas.before or _thread_counts("blas")
-    return min(filter(None, [*limits, *_thread_counts("openmp"), _machine_cores()]))
+    return min(filter(None, [*limits, *_thread_counts("openmp"), machine_cores()]))
 
 
 @contextmanager
@@ -121,7 +121,8 @@ def _libraries(user_api: str) -> ThreadpoolController:
 
 
 @cache
-def _machine_cores() -> int:
+def machine_cores() -> int:
+    """Return the cores that this process may run on, within a container's quota."""
     from joblib import cpu_count
 
     return int(cpu_count())

@@ -32,18 +32,18 @@ def parallel_map(
     """Return each item's result, or raise the first item's error.
 
     Each call gets one core. Workers join once the work has proved long enough, or at
-    once if it ``is_long``. Items are drawn only as they are needed; ``count`` is
+    once if it ``is_long``. Items are drawn only as they are needed; ``count`` is about
     their number, if an iterator does not tell it.
     """
     n_expected = count or operator.length_hint(items)
-    size = min(available_cores(), n_expected or 2**10) if n_expected != 1 else 1
+    size = min(available_cores(), n_expected) if is_long else available_cores()
     queue, job = _Queue(items), _Applier(function)
     started = time.perf_counter()
 
     def is_worth_sharing() -> bool:
         if not (n_done := queue.n_drawn):
             return is_long
-        n_left = n_expected - n_done if n_expected else n_done
+        n_left = n_expected - n_done if n_expected >= n_done else n_done
         seconds = (time.perf_counter() - started) / n_done * n_left
         # The first item also pays for imports and for loading weights.
         return n_done > 1 and seconds > (

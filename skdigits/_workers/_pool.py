@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from skdigits._workers._cores import THREAD_VARIABLES
+from skdigits._workers._cores import THREAD_VARIABLES, machine_cores
 from skdigits._workers._serving import expect
 from skdigits._workers._sharing import SharedMemory
 
@@ -131,6 +131,7 @@ class Worker:
     def kill(self) -> None:
         """End the process, which wakes any thread that waits for it."""
         self._process.kill()
+        self._process.wait()
 
     def _await_start(self) -> None:
         try:
@@ -143,7 +144,6 @@ class Worker:
     def _end(self) -> None:
         self.kill()
         self.has_started.wait()
-        self._process.wait()
         for end in (self._process.stdin, self._process.stdout, self._channel):
             with suppress(OSError):
                 end and end.close()
@@ -166,7 +166,9 @@ class WorkerPool:
         self._numbers = itertools.count()
         arrays = [value for value in arguments if isinstance(value, np.ndarray)]
         if size > 1 and Worker.can_start:
-            self.starting = Worker.borrow(size - 1, size - 1, self._module)
+            self.starting = Worker.borrow(
+                size - 1, max(size, machine_cores()) - 1, self._module
+            )
             # What cannot be pickled, or finds no memory, is done in this process.
             with suppress(Exception):
                 self._memory = memory = SharedMemory((factory, arguments), arrays, size)

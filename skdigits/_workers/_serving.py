@@ -12,6 +12,7 @@ import time
 import traceback
 import warnings
 from contextlib import nullcontext, suppress
+from functools import cache
 from importlib import import_module
 from typing import IO, Any
 
@@ -35,6 +36,7 @@ def keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(*option)
 
 
+@cache
 def exit_with_parent(parent: int) -> None:
     """End this process once that one is gone, even in the midst of a long task."""
 

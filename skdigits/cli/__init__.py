@@ -31,7 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(), _signals_noted(signals):
             warnings.showwarning = _show_warning
             # Each command's module is named for it, and has a function run.
-            status = import_module(f"{__name__}._{arguments.command}").run(arguments)
+            command = import_module(f"{__name__}._{arguments.command}")
+            from skdigits.cli._cores import limited_to
+
+            with limited_to(getattr(arguments, "jobs", None)):
+                status = command.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as head, has seen enough. Python would flush again at exit.

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.datasets import load_digits
 
 from skdigits.cli._console import complain, describe
-from skdigits.cli._inputs import read_data, workers
+from skdigits.cli._cores import fits_side_by_side
+from skdigits.cli._inputs import read_data
 from skdigits.cli._outputs import REPORT, Outputs
 from skdigits.comparison import Comparison, compare_models
 from skdigits.plotting import ComparisonDisplay, TradeoffDisplay
@@ -38,13 +39,13 @@ def run(arguments: Namespace) -> int:
         test, y_test = read_data(Namespace(**vars(arguments) | own), "test", outputs)
         X_test = test.images
         tested = f" Test set: {test.source}, {len(y_test):,} images."
-    with workers(arguments):
+    names = [name.strip() for name in arguments.models.split(",") if name.strip()]
+    with fits_side_by_side(arguments, len(names) * (arguments.cv or 10), len(y)):
         result = compare_models(
-            [name.strip() for name in arguments.models.split(",") if name.strip()],
+            names,
             X,
             y,
             cv="auto" if arguments.cv is None else arguments.cv,
-            n_jobs=arguments.jobs,
             random_state=arguments.seed,
             X_test=X_test,
             y_test=y_test,

@@ -2,8 +2,8 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -83,14 +83,3 @@ def open_model(path: Path | None) -> Any:
     model = load_model(path)
     check_is_fitted(model, msg="The model in this file has not been fitted.")
     return model
-
-
-def workers(
-    arguments: Namespace, on_done: Callable[[int], Any] | None = None
-) -> AbstractContextManager[Any]:
-    """Return the context in which fits run."""
-    if not arguments.scheduler:
-        return nullcontext()
-    from skdigits.comparison.cluster import dask_cluster
-
-    return dask_cluster(arguments.scheduler, on_done=on_done)

@@ -42,7 +42,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--jobs": {
         "type": int,
         "metavar": "N",
-        "help": "fits to run at once (-1: all cores)",
+        "help": "cores to use (default: all)",
     },
     "--scheduler": {"metavar": "ADDRESS", "help": "run the fits on this Dask cluster"},
     "--report": {"type": Path, "metavar": "FILE.html", "help": "also write a web page"},
@@ -100,10 +100,10 @@ def build_parser() -> argparse.ArgumentParser:
             own.add_argument(option, **_OPTIONS[option])
         return own.add_argument
 
-    reading = "--label-column", "--subset", "--transpose"
+    reading = "--label-column", "--subset", "--transpose", "--jobs"
     labelled = *reading, "--labels", "--label-pattern"
     fitting = *labelled, "--seed", "--quiet"
-    searching = *fitting, "--jobs", "--scheduler", "--report"
+    searching = *fitting, "--scheduler", "--report"
     model_file: dict[str, Any] = {
         "type": Path,
         "metavar": "FILE",

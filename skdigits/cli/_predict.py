@@ -1,17 +1,18 @@
 """``skdigits predict``."""
 
 import sys
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skdigits._files import to_csv, write_csv
-from skdigits._parts import classifier_of, takes_pictures
+from skdigits._parts import classifier_of, steps_of
+from skdigits._workers import parallel_map
 from skdigits.cli._answers import answer
 from skdigits.cli._console import complain
 from skdigits.cli._inputs import open_model, request_of
@@ -25,15 +26,13 @@ from skdigits.datasets._reader import read_found
 from skdigits.datasets._sources import File
 from skdigits.datasets._submission import submission_table
 from skdigits.estimators._refusing import NONE
-from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer
-from skdigits.preprocessing._digit import CROP
-from skdigits.preprocessing._loading import DIGIT_AREA, PAGE_AREA, Picture
+from skdigits.preprocessing import DigitNormalizer
 from skdigits.pretrained import load_pretrained
 from skdigits.reading import NumberReader, Reading
+from skdigits.reading._pages import Look, look_at
 
 #: A picture's name, what it says, and the confidence, which is 0 for a blank.
 _Said = tuple[str, str, float]
-_AT_ONCE = 16
 
 
 def run(arguments: Namespace) -> int:
@@ -126,47 +125,20 @@ def _predict_pictures(
     """Predict the pictures that can be read, and collect the others' errors."""
     if isinstance(model, NumberReader):
         model, reader = None, model
-    area = PAGE_AREA if reader else DIGIT_AREA
-    for pictures in _in_batches(files, area, failures):
-        numbers = reader.read(pictures) if reader else [None] * len(pictures)
-        # A lone digit is for the model that knows nothing else, which reads it better.
-        lone = [
-            picture
-            for picture, own in zip(pictures, numbers, strict=True)
-            if own is None or len(own.text) < 2 or max(picture.planes.shape) <= CROP
-        ]
-        digits = (
-            dict(zip(map(id, lone), _digits(model, lone), strict=True))
-            if model and lone
-            else {}
-        )
-        for picture, own in zip(pictures, numbers, strict=True):
-            yield picture.name, *_choose(digits.get(id(picture)), own)
+    examine = partial(look_at, reader and reader._read_one(), model is not None)
+    loaded = (page for _, page in pages(files, failures.append))
+    seen = parallel_map(examine, loaded, count=len(files))
+    failures += [error for error in seen if isinstance(error, ValueError)]
+    looks = [look for look in seen if isinstance(look, Look)]
+    # A lone digit is for the model that knows nothing else, which reads it better.
+    rows = [look.row for look in looks if look.row is not None]
+    digits = _digits(model, np.array(rows))
+    for name, reading, row in looks:
+        yield name, *_choose(None if row is None else next(digits), reading)
 
 
-def _in_batches(
-    files: Sequence[File], area: int, failures: list[Exception]
-) -> Iterator[list[Picture]]:
-    """Yield the pictures a few at a time, and whole pages one by one."""
-    batch: list[Picture] = []
-    for _, page in pages(files, failures.append):
-        try:
-            batch.append(page.load(area))
-        except ValueError as error:
-            failures.append(error)
-        if len(batch) == _AT_ONCE or sum(p.planes[0].size for p in batch) > 2 * area:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
-
-
-def _digits(model: Any, pictures: list[Picture]) -> Iterator[tuple[str, float]]:
-    normalizer, rest = (
-        (model[0], model[1:]) if takes_pictures(model) else (DigitNormalizer(), model)
-    )
-    with warnings.catch_warnings(action="ignore", category=BlankPictureWarning):
-        rows = normalizer.transform(pictures)
+def _digits(model: Any, rows: np.ndarray) -> Iterator[tuple[str, float]]:
+    rest = model[1:] if isinstance(steps_of(model)[0], DigitNormalizer) else model
     answers = answer(rest, Dataset("A normalised picture", rows), may_refuse=True)
     can_refuse = hasattr(classifier_of(model), "refusal")
     for label, sure in zip(answers.labels_or_blank, answers.confidence, strict=True):

@@ -12,7 +12,8 @@ from sklearn.model_selection import ParameterGrid
 from tqdm import tqdm
 
 from skdigits._parts import classifier_of, in_form_for
-from skdigits.cli._inputs import read_data, workers
+from skdigits.cli._cores import fits_side_by_side
+from skdigits.cli._inputs import read_data
 from skdigits.cli._outputs import MODEL, REPORT, Outputs
 from skdigits.comparison import make_search, rank_candidates
 from skdigits.persistence import save_model
@@ -36,7 +37,6 @@ def run(arguments: Namespace) -> None:
         fixed=dict(arguments.set),
         cv=arguments.cv,
         n_iter=arguments.candidates,
-        n_jobs=arguments.jobs,
         random_state=arguments.seed,
     )
     data, y = read_data(arguments, "train", outputs)
@@ -50,7 +50,10 @@ def run(arguments: Namespace) -> None:
     bar = tqdm(
         desc="fits", total=total, disable=arguments.quiet or not arguments.scheduler
     )
-    with bar, workers(arguments, bar.update), redirect_stdout(sys.stderr):
+    workers = fits_side_by_side(
+        arguments, n_candidates * arguments.cv, len(y), bar.update
+    )
+    with bar, workers, redirect_stdout(sys.stderr):
         search.fit(in_form_for(search.estimator, data.images), y)
     save_model(search.best_estimator_, arguments.out)
     table = _format(rank_candidates(search))

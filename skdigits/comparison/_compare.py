@@ -1,6 +1,7 @@
 """Cross-validating several models on the same folds."""
 
 import math
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -22,6 +23,7 @@ from skdigits._files import StrPath
 from skdigits._images import flatten, size_difference
 from skdigits._parts import first_step_of, takes_pictures
 from skdigits._rules import draw_seed
+from skdigits._workers import exit_with_parent
 from skdigits.catalog import make_model
 from skdigits.comparison._cache import TrialCache, fingerprint
 from skdigits.comparison._copies import DistinctKFold, originals
@@ -193,7 +195,9 @@ def _estimators(models: Any, random_state: int | None) -> dict[str, Any]:
     }
 
 
-def _keyed_trial(key: Any, *arguments: Any) -> tuple[Any, Trial]:
+def _keyed_trial(key: Any, caller: int, *arguments: Any) -> tuple[Any, Trial]:
+    if caller == os.getppid():
+        exit_with_parent(caller)
     return key, run_trial(*arguments)
 
 
@@ -233,7 +237,7 @@ def _run(
         done = {job: trial for job, key in keys.items() if (trial := cache.get(key))}
     calls = [
         delayed(_keyed_trial)(
-            (name, i), estimators[name], scorer, X, y, splits[i], test
+            (name, i), os.getpid(), estimators[name], scorer, X, y, splits[i], test
         )
         for name, i in jobs
         if (name, i) not in done

@@ -10,6 +10,7 @@ from sklearn.metrics import accuracy_score
 
 from skdigits import _rules
 from skdigits._labels import label_text
+from skdigits.estimators import _fit
 from skdigits.estimators._parameters import Auto, documented, parameter
 from skdigits.estimators._scratch import ScratchCNNClassifier
 
@@ -57,8 +58,13 @@ class RefusingCNNClassifier(ScratchCNNClassifier):
         y_val: ArrayLike | None = None,
     ) -> Self:
         """Train the network, as :meth:`skdigits.ScratchCNNClassifier.fit` does."""
-        refused = self.warm_start and getattr(self, "refuses_", False)
-        super().fit(X, y, sample_weight, X_val=X_val, y_val=y_val)
+        known = self._outputs_for(getattr(self, "classes_", np.zeros(0, int)))
+        is_other = not set(label_text(y).ravel()) <= set(label_text(known))
+        # A warm start cannot add classes, so other ones start from the frozen weights.
+        resume = self.warm_start and not (is_other and self.start_from is not None)
+        earlier = self._fitted() if resume else None
+        _fit.fit(self, earlier, X, y, sample_weight, X_val, y_val).assign_to(self)
+        refused = resume and getattr(self, "refuses_", False)
         self.refuses_ = refused or str(NONE) in label_text(y)
         return self
 

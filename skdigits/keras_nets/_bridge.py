@@ -60,6 +60,7 @@ class BatchLoader(keras.callbacks.Callback):
         super().__init__()
         self.batches, self.rates, self.callback = batches, rates, callback
         self.held: list[Rows] = []
+        self._running: list[list[Iterator[Rows]]] = []
         self.first_epoch: int | None = None
         self.scheduler = RateScheduler()
         self.input_shape, self.as_numbers = input_shape, as_numbers
@@ -69,20 +70,21 @@ class BatchLoader(keras.callbacks.Callback):
 
     def take_pixels(self, X: Any) -> Any:
         self.batches = replace(self.batches, rows=self.batches.rows._replace(X=X))
-        return self._dataset(self._training_batches).prefetch(2)
+        return self._dataset(self._training_batches, self.rates.n_steps).prefetch(2)
 
     def validation(self, rows: Rows) -> Any:
         """Return the validation rows in batches, which Keras scores by itself."""
         # Keras divides the weighted losses by their number.
         self.held = [rows._replace(weights=rows.weights / rows.weights.mean())]
         starts = range(0, len(rows.Y), size := self.batches.size)
-        dataset = self._dataset(
-            lambda: (self.held[0].take(slice(i, i + size)) for i in starts)
+        return self._dataset(
+            lambda: (self.held[0].take(slice(i, i + size)) for i in starts), len(starts)
         )
-        return dataset.apply(tf.data.experimental.assert_cardinality(len(starts)))
 
     def let_go(self) -> None:
         """Drop the data, which TensorFlow's and Keras's cycles would keep alive."""
+        for running in self._running:
+            running.clear()
         del self.batches, self.held, self.callback
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
@@ -119,26 +121,30 @@ class BatchLoader(keras.callbacks.Callback):
                     batches.distort(X, rng) if batches.distort else X, Y, weights
                 )
 
-    def _dataset(self, batches: Callable[[], Iterator[Rows]]) -> Any:
-        as_numbers, shape = self.as_numbers, self.input_shape
-
-        def generate() -> Iterator[tuple[np.ndarray, ...]]:
-            for X, Y, weights in batches():
-                targets = Y.argmax(axis=1) if as_numbers else Y
-                images = dense_rows(X).reshape(-1, *shape)
-                yield (
-                    images.astype(np.float32, "C"),
-                    targets.astype(np.float32),
-                    weights,
-                )
-
+    def _dataset(self, batches: Callable[[], Iterator[Rows]], count: int) -> Any:
+        """Draw batches through a map, as a generator would change glibc's settings."""
+        as_numbers, running = self.as_numbers, [batches()]
+        self._running.append(running)
         targets = () if as_numbers else self.batches.rows.Y.shape[1:]
-        specs = tuple(tf.TensorSpec((None, *own)) for own in (shape, targets, ()))
+        shapes = [(None, *shape) for shape in (self.input_shape, targets, ())]
+
+        def draw(number: np.ndarray) -> tuple[np.ndarray, ...]:
+            if number == 0:
+                running[:] = [batches()]
+            X, Y, weights = next(running[0])
+            Y = Y.argmax(axis=1) if as_numbers else Y
+            images = dense_rows(X).reshape(-1, *shapes[0][1:])
+            return images.astype(np.float32, "C"), Y.astype(np.float32), weights
+
+        def load(number: Any) -> tuple[Any, ...]:
+            parts = tf.numpy_function(draw, [number], [tf.float32] * 3)
+            return tuple(map(tf.ensure_shape, parts, shapes))
+
         options = tf.data.Options()
         # There is nothing to tune, and each fit would wait for the tuner to wake.
         options.autotune.enabled = False
-        dataset = tf.data.Dataset.from_generator(generate, output_signature=specs)
-        return dataset.with_options(options)
+        load = tf.autograph.experimental.do_not_convert(load)
+        return tf.data.Dataset.range(count).map(load).with_options(options)
 
 
 _USUAL = ("loss", "accuracy", "val_loss", "val_accuracy")

@@ -1,6 +1,7 @@
 """The estimator from pictures to text."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skdigits import _rules
 from skdigits._rules import draw_seed
 from skdigits.preprocessing._inputs import for_each_picture
-from skdigits.preprocessing._loading import PAGE_AREA
+from skdigits.preprocessing._loading import PAGE_AREA, Picture
 from skdigits.reading import _lines, _tuning
 from skdigits.reading._reading import Reading, read_picture
 from skdigits.reading._texts import are_right, as_texts
@@ -140,9 +141,7 @@ class NumberReader(BaseEstimator):
         -------
         list of Reading
         """
-        check_is_fitted(self, msg=_NOT_FITTED)
-        read = partial(read_picture, self._network(), self.temperature_)
-        return for_each_picture(read, X, PAGE_AREA)
+        return for_each_picture(self._read_one(), X, PAGE_AREA)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the text of each picture.
@@ -191,6 +190,11 @@ class NumberReader(BaseEstimator):
         self.temperature_ = _TUNED_TEMPERATURE if losses else _SHIPPED_TEMPERATURE
         self.history_ = {"loss": losses}
         return self
+
+    def _read_one(self) -> Callable[[Picture], Reading]:
+        """Return a function that a worker can run without scikit-learn."""
+        check_is_fitted(self, msg=_NOT_FITTED)
+        return partial(read_picture, self._network(), self.temperature_)
 
     def _network(self) -> Network:
         return with_weights(_lines.architecture(self.layers_), self.weights_)

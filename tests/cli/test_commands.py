@@ -99,7 +99,7 @@ def test_fine_tuning_on_a_folder(run, write):
     assert "100.00% of 2 images" in run("evaluate own --model m")[1]
 
 
-@pytest.mark.parametrize("name", ["logistic", "scratch"])
+@pytest.mark.parametrize("name", ["logistic", "scratch_classic"])
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

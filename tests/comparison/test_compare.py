@@ -179,7 +179,7 @@ def test_unfit_test_set_is_refused_before_the_first_fit(
     X_test, y_test = change(*digits)
     with pytest.raises(ValueError, match=cause):
         compare_models(
-            "scratch", *digits, X_test=X_test, y_test=y_test, cache_dir=tmp_path
+            "logistic", *digits, X_test=X_test, y_test=y_test, cache_dir=tmp_path
         )
     assert not list(tmp_path.iterdir())
 

@@ -1,5 +1,7 @@
 """Ordinary calls give the right result, or an error that names the cause."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -11,11 +13,13 @@ from sklearn.datasets import load_digits, make_classification
 from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import permutation_importance
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from skdigits import Augmentation, AveragingClassifier, ScratchNetClassifier, make_model
+from skdigits.architecture import Convolution, Dense
 from skdigits.datasets import read_digits
 from skdigits.training._batches import Rows
 from skdigits.training._calibration import Calibration, best_calibration
@@ -48,7 +52,7 @@ def test_sparse_and_channels_first_input_equal_plain_rows(tiny, digits):
 
 def test_another_scale_or_polarity_is_named(tiny, digits):
     X, y = np.rint(digits[0] * 255 / 16), digits[1]
-    net = tiny(epochs=1).fit(X, y)
+    net = tiny(epochs=1, input_scaling="standard").fit(X, y)
     for other, cause in (
         (X / 255, "scale 0-1, but the model was trained on 0-255"),
         (X[:1] / 255, "scale 0-1"),
@@ -56,10 +60,30 @@ def test_another_scale_or_polarity_is_named(tiny, digits):
         (digits[0], "scale 0-16"),
         (X * 257, "scale 0-65535"),
         (255 - X, "opposite polarity"),
+        (215 - 0.8 * X, "opposite polarity"),
+        ((X / 255 - 0.1307) / 0.3081, "scale -0.424 to 2.82"),
+        (X / 2 + 100, "scale 100 to 228"),
+        (X / 3, "scale 0 to 85"),
+        (np.vstack([X, X[:1] / 255, X]), "1 of 901 rows, from row 450"),
     ):
         with pytest.raises(ValueError, match=cause):
             net.predict(other)
     assert net.set_params(check_pixels=False).score(255 - X, y) < 0.3
+
+
+def test_by_default_any_scale_and_polarity_is_read_alike(tiny, digits):
+    X, y = digits
+    net, rng = tiny().fit(X, y), np.random.default_rng(0)
+    factors = rng.choice([-200, -0.8, 0.001, 0.3, 16], (len(X), 1))
+    others = factors * (X + rng.uniform(-20, 20, (len(X), 1)))
+    assert_allclose(net.predict_proba(others), net.predict_proba(X), atol=5e-3)
+    assert net.score(X, y) > 0.9
+
+
+def test_rows_that_are_no_ink_on_paper_keep_their_brightness(tiny_scratch):
+    y = np.arange(200) % 2
+    X = np.random.default_rng(0).random((200, 64)) + y[:, None]
+    assert tiny_scratch().fit(X, y).score(X, y) == 1
 
 
 def fair_versions(X):
@@ -69,8 +93,7 @@ def fair_versions(X):
         X,
         0 * X,
         0 * X + top,
-        X * 0.05,
-        X * 0.3,
+        X * 0.8,
         X[X.argmax() // X.shape[1]][None],
     )
     yield from (X + rng.normal(0, top / 2, X.shape), rng.uniform(0, top, X.shape))
@@ -120,9 +143,9 @@ def test_tabular_data_raises_no_alarm(tiny_scratch, digits):
 
 @pytest.mark.parametrize("scaler", [MinMaxScaler(), StandardScaler()], ids=str)
 def test_unscaled_validation_set_names_transform_input(tiny, digits, scaler):
-    X, y = digits
+    (X, y), net = digits, tiny(input_scaling="standard")
     with config_context(enable_metadata_routing=True):
-        model = make_pipeline(scaler, tiny().set_fit_request(X_val=True, y_val=True))
+        model = make_pipeline(scaler, net.set_fit_request(X_val=True, y_val=True))
         with pytest.raises(ValueError, match=r"X_val has pixels .*transform_input"):
             model.fit(X, y, X_val=X, y_val=y)
 
@@ -207,3 +230,86 @@ def test_batch_norm_predicts_as_it_trained_after_few_steps(tiny, digits):
     assert net.fit(X * 16, y).score(X * 16, y) > net.history_["accuracy"][-1] - 0.05
     with pytest.raises(ValueError, match="batches of one image"):
         net.partial_fit(X[:1] * 16, y[:1])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_flat_rows_have_the_layout_of_the_training_images(tiny, digits, form):
+    X, y = digits[0].reshape(-1, 1, 8, 8), digits[1]
+    planes = np.hstack([X, X / 2, X.mT])
+    net, flat = tiny(epochs=1).fit(planes, y), planes.reshape(len(y), -1)
+    expected = net.predict_proba(planes)
+    for same in (form(flat), np.moveaxis(planes, 1, 3)):
+        assert_allclose(net.predict_proba(same), expected, atol=1e-6)
+    twin = tiny(epochs=1, image_shape=(3, 8, 8)).fit(form(flat), y)
+    assert_allclose(twin.predict_proba(planes), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["scratch_cnn", "cnn_fast"])
+def test_partial_fit_on_good_rows_does_no_harm(name):
+    X, y = load_digits(return_X_y=True)
+    net = make_model(name, random_state=0, epochs=10).fit(X[::2], y[::2])[-1]
+    before = net.score(X[1::2], y[1::2]), net.calibration_
+    for digit in range(10):
+        net.partial_fit(X[::2][y[::2] == digit], y[::2][y[::2] == digit])
+    assert net.score(X[1::2], y[1::2]) > before[0] - 0.005
+    assert net.calibration_ == before[1]
+    for _ in range(5):
+        net.partial_fit(X[::2], 9 - y[::2])
+    assert net.score(X[1::2], 9 - y[1::2]) > 0.8
+
+
+@pytest.mark.parametrize("name", ["scratch", "scratch_classic"])
+def test_ensemble_takes_a_catalogue_model(digits, name):
+    X, y = digits
+    model = AveragingClassifier(make_model(name, epochs=25), 2, random_state=0)
+    assert 9 not in model.fit(X, y, sample_weight=y != 9).predict(X)
+    first, second = (member.predict_proba(X) for member in model.estimators_)
+    assert abs(first - second).max() > 0.01
+
+
+@pytest.mark.parametrize("asks", ["member", "pipeline", "ensemble"])
+def test_weights_are_routed_through_an_ensemble(tiny_scratch, digits, asks):
+    X, y = digits
+    with config_context(enable_metadata_routing=True):
+        net = tiny_scratch()
+        model = AveragingClassifier(
+            make_pipeline(net) if asks == "pipeline" else net, 2
+        )
+        asker = model if asks == "ensemble" else net
+        asker.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        search = GridSearchCV(model, {"n_estimators": [2]}, cv=2)
+        assert 3 not in search.fit(X, y, sample_weight=y != 3).predict(X)
+        assert search.best_score_ > 0.85
+
+
+def test_a_member_can_rename_the_weights(tiny_scratch, digits):
+    X, y = digits
+    with config_context(enable_metadata_routing=True):
+        net = tiny_scratch().set_fit_request(sample_weight="trust")
+        model = AveragingClassifier(net, 2).fit(X, y, trust=y != 3)
+    assert set(model.predict(X)) == set(range(10)) - {3}
+
+
+@pytest.mark.parametrize("name", ["scratch_cnn_fast", "cnn_best"])
+def test_start_from_takes_a_catalogue_model(digits, name):
+    X, y = digits
+    small = {"n_estimators": 2} if name == "cnn_best" else {}
+    source = make_model(name, epochs=8, **small).fit(X, y)
+    still = {"epochs": 1, "learning_rate": 1e-9, "batch_norm_momentum": 1}
+    twin = make_model(name, start_from=FrozenEstimator(source), **small | still)
+    assert np.mean(twin.fit(X, 9 - y).predict(X) == source.predict(X)) > 0.99
+
+
+def test_start_from_gives_other_classes_a_new_output_layer(tiny, digits):
+    X, y = digits
+    source = tiny().fit(X[y < 5], y[y < 5])
+    words = np.array(list("abcdefghij"))[y]
+    net = tiny(start_from=FrozenEstimator(source)).fit(X[y > 6], words[y > 6])
+    assert net.classes_.tolist() == list("hij")
+    assert net.score(X[y > 6], words[y > 6]) > 0.85
+
+
+@pytest.mark.parametrize("layer", [Dense, partial(Convolution, kernel_size=3)])
+def test_an_activation_in_the_place_of_the_bias_is_refused(layer):
+    with pytest.raises(ValueError, match=r"'bias' .* Activation"):
+        layer(64, bias="relu")

@@ -96,6 +96,7 @@ def test_bfloat16_learns_and_keeps_weights_and_output_in_float32(
     tiny_cnn, digits, tmp_path
 ):
     net = tiny_cnn(precision="bfloat16", hidden_layer_sizes=16, dropout=0.1)
+    net.set_params(input_scaling="standard")
     assert net.fit(*digits).score(*digits) > 0.9
     computed = {layer.name: layer.output.dtype for layer in net.model_.layers[1:]}
     ends = "scaling", "output", "probabilities"

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from skdigits.keras_nets._runtime import keras
+from skdigits.keras_nets._runtime import keras, tf
 
 
 def build(input_shape, n_classes, units=16, activity=0.0, compiled=None):
@@ -156,3 +156,29 @@ import skdigits
 print(os.environ["TF_ENABLE_ONEDNN_OPTS"])
 """
     assert python(code) == "1"
+
+
+def test_a_builder_gets_no_layers_or_epochs_that_are_not_its_own(tiny_cnn, digits):
+    steps = []
+
+    class Counts(keras.layers.Flatten):
+        def call(self, x, training=False):
+            if training:
+                tf.py_function(lambda: steps.append(1), [], [])
+            return super().call(x)
+
+    def counting(input_shape, n_classes):
+        return keras.Sequential([Counts(), keras.layers.Dense(n_classes, "softmax")])
+
+    net = tiny_cnn(builder=counting, epochs=1).fit(*digits)
+    assert len(steps) == 15
+    assert not hasattr(net, "architecture_")
+
+
+def test_a_builders_batch_norm_catches_up_after_a_short_fit(tiny_mlp, digits):
+    def normed(input_shape, n_classes):
+        output = keras.layers.Dense(n_classes, "softmax")
+        return keras.Sequential([keras.layers.BatchNormalization(), output])
+
+    X, y = digits[0] + 100, digits[1]
+    assert tiny_mlp(builder=normed, input_scaling=None).fit(X, y).score(X, y) > 0.85

@@ -13,7 +13,9 @@ from scipy import ndimage
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_digits
+from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
 
 from skdigits import load_pretrained
 from skdigits.datasets import read_digits
@@ -292,3 +294,24 @@ def test_shipped_model_on_real_data(model, real_data, folder, floor):
     X, y = read_digits(real_data / folder)
     # Every second picture is kept for the model card, and decides nothing.
     assert model.score(X[::2], y[::2]) >= floor
+
+
+@pytest.mark.filterwarnings("ignore::skdigits.preprocessing.BlankPictureWarning")
+@pytest.mark.parametrize("kind", [str, object])
+def test_labels_may_be_text(model, write, kind):
+    pictures, labels = [write(d) for d in DIGITS], np.array(list("0123456789"), kind)
+    assert model.score(pictures, labels) == 1
+    tuned = load_pretrained().fit(pictures, labels)
+    assert tuned.predict([write(3), drawing()]).tolist() == ["3", "-1"]
+
+
+@pytest.mark.filterwarnings("ignore::skdigits.preprocessing.BlankPictureWarning")
+def test_a_hard_vote_gets_no_refusals(model, digits):
+    vote = VotingClassifier([("shipped", model), ("svm", SVC())]).fit(*digits)
+    assert vote.predict(np.vstack([digits[0][:9], np.zeros(64)])).min() >= 0
+    assert vote.score(*digits) > 0.97
+
+
+def test_fine_tuning_learns_another_script(real_data):
+    X, y = read_digits(real_data / "gujarati.npz")
+    assert load_pretrained().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9

@@ -1,8 +1,10 @@
 """Activations, losses, initialisers, optimisers, schedules and layers of one's own."""
 
 import pickle
+import re
 import sys
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -10,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV
 
-from skdigits import save_model
-from skdigits.architecture import Activation, Dense, Flatten, Layer
+from skdigits import load_model, save_model
+from skdigits.architecture import Activation, Dense, Flatten, Layer, LayerNorm, Residual
 from skdigits.scratch import check_gradient
 from skdigits.scratch.losses import CrossEntropy
 from skdigits.scratch.optimizers import Optimizer
@@ -125,3 +127,68 @@ def test_what_cannot_work_is_named(tiny_scratch, tiny_mlp, digits, tmp_path):
         save_model(tiny_scratch(layers=[Gain()]), tmp_path / "model")
     with pytest.raises(ValueError, match="'units' parameter of Dense"):
         Dense(0)
+
+
+@dataclass(frozen=True)
+class Standardise(Layer):
+    def weight_shapes(self, shape):
+        return {"scale": shape, "shift": shape}
+
+    def forward(self, x, context):
+        scale, shift = (context.weights[role][:, None] for role in ("scale", "shift"))
+        u = (x - x.mean(axis=0)) / (std := x.std(axis=0))
+
+        def backward(delta):
+            context.gradients["scale"] = (delta * u).sum(axis=1)
+            context.gradients["shift"] = delta.sum(axis=1)
+            delta = delta * scale
+            return (delta - delta.mean(axis=0) - u * (delta * u).mean(axis=0)) / std
+
+        return scale * u + shift, backward
+
+
+def test_a_layer_says_how_its_weights_start(tiny_scratch, digits):
+    class Declared(Standardise):
+        starts: ClassVar = {"scale": 1}
+
+    for attempt in (check_gradient, lambda own: tiny_scratch(layers=own).fit(*digits)):
+        with pytest.raises(ValueError, match=r"standardise_1 .* starts = {'scale': 1}"):
+            attempt([Dense(24), Standardise(), Activation()])
+    layers = [Dense(24), Declared(), Activation()]
+    assert check_gradient(layers) < 1e-5
+    assert tiny_scratch(layers=layers).fit(*digits).score(*digits) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("forward", "kind", "cause"),
+    [
+        (lambda x, _: 1 / 0, ZeroDivisionError, "forward .* odd_1 .*division"),
+        (lambda x, _: (x.T, None), ValueError, "odd_1 .*batch is the last axis"),
+        (lambda x, _: (x, lambda d: None), ValueError, "backward .* odd_1"),
+        (lambda x, c: (x, lambda d: c.gradients["w"]), KeyError, "backward .* odd_1"),
+    ],
+)
+def test_an_error_in_a_layer_names_it(tiny_scratch, digits, forward, kind, cause):
+    odd = type("Odd", (Layer,), {"forward": staticmethod(forward)})
+    with pytest.raises(kind) as caught:
+        tiny_scratch(layers=[Dense(9), odd()]).fit(*digits)
+    assert re.search(cause, str(caught.value))
+
+
+def test_residual_blocks_nest_and_say_what_does_not_add_up(
+    tiny_backend, digits, tmp_path
+):
+    inner = Residual([Dense(16), Activation("gelu")])
+    layers = [Flatten(), Dense(16), Residual([LayerNorm(), inner, Dense(16)])]
+    net = tiny_backend(layers=layers).fit(*digits)
+    assert net.score(*digits) > 0.9
+    assert net.summary()["parameters"].sum() == 65 * 16 + 32 + 2 * 17 * 16 + 170
+    save_model(net, tmp_path / "model")
+    assert_array_equal(
+        load_model(tmp_path / "model").predict_proba(digits[0]),
+        net.predict_proba(digits[0]),
+    )
+    with pytest.raises(
+        ValueError, match=r"residual_1 turn the shape \(64,\) into \(16,\)"
+    ):
+        tiny_backend(layers=[Flatten(), inner]).fit(*digits)
