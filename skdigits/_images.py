@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -40,14 +41,14 @@ def is_square(count: int) -> bool:
 
 def size_difference(n_pixels: int, n_trained: int) -> str | None:
     """Say how images differ in size from the training images, if they do."""
-    own, trained = (
+    given, trained = (
         f"{side}x{side}" if (side := square_side(n)) else f"{n} pixels"
         for n in (n_pixels, n_trained)
     )
     return (
         None
-        if own == trained
-        else f"images of {own}, but the model was trained on {trained}"
+        if given == trained
+        else f"images of {given}, but the model was trained on {trained}"
     )
 
 
@@ -101,7 +102,7 @@ def is_channels_first(shape: Sequence[int]) -> bool:
     return len(shape) == 4 and shape[1] <= _MOST_CHANNELS < min(shape[2:])
 
 
-def flatten(X: Any) -> tuple[Any, ImageShape | None]:
+def flatten(X: ArrayLike) -> tuple[Any, ImageShape | None]:
     """Turn a stack of images into rows, and return the images' shape too.
 
     Anything else comes back as it is, with ``None`` for a shape.

@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     scaler: BaseEstimator | None = None
 
 
-def _but(estimator: Any, **changes: Any) -> Any:
+def _but(estimator: BaseEstimator, **changes: Any) -> Any:
     return clone(estimator).set_params(**changes)
 
 
@@ -254,16 +254,16 @@ def parameter_path(name: str, parameter: str) -> str:
     """
     classifier = _entry(name).classifier
     head = parameter.partition("__")[0]
-    own, members = (
+    direct, members = (
         classifier.get_params(deep=False),
         _network(name).get_params(deep=False),
     )
-    if head in own:
+    if head in direct:
         return f"classifier__{parameter}"
     if head in members:
         return f"classifier__estimator__{parameter}"
     raise ValueError(
-        f"{name} has no parameter {head!r}. {_hint(head, [*(own | members)])}"
+        f"{name} has no parameter {head!r}. {_hint(head, [*(direct | members)])}"
     )
 
 
@@ -310,7 +310,7 @@ def param_distributions(name: str) -> dict[str, Any]:
     return {parameter_path(name, key): values for key, values in space.items()}
 
 
-def _grid(network: Any) -> dict[str, list[Any]]:
+def _grid(network: BaseEstimator) -> dict[str, list[Any]]:
     if isinstance(network, LogisticRegression):
         return {_PENALTY: [0.01, 0.1, 1.0, 10.0, 100.0]}
     if not hasattr(network, "filters"):

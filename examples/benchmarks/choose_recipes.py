@@ -1,8 +1,8 @@
 """How the catalogue's recipes are chosen: against their neighbours, on held-out rows.
 
 The last 10,000 of MNIST's training images are held out, and the test set is never read.
-A recipe stands unless a neighbour is at least as good in both accuracy and log-loss, and
-is either better by more than seeds differ or quicker by a fifth.
+A recipe stands unless a neighbour is at least as good in both accuracy and log-loss,
+and is either better by more than seeds differ or quicker by a fifth.
 """
 
 from common import SEEDS, Results, parser, seconds

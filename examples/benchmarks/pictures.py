@@ -6,11 +6,12 @@ developed with every second picture in view, starting with the first.
 
 import re
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import Results, calibration_error, load, parser, seconds
+from common import SEEDS, Results, calibration_error, load, parser, seconds
 from PIL import Image, ImageDraw, ImageOps
 from sklearn.datasets import load_digits
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -21,6 +22,14 @@ from skdigits.preprocessing import BlankPictureWarning
 from skdigits.reading._texts import as_texts
 
 NUMBERS = ["plain", "logbook", "logbook_decimals", "cheques", "registers"]
+# The shipped reader's development never looked at these.
+UNSEEN = ["logbook_train", "cheques_train"]
+# The model card gives the peer the best of these for each set.
+PEER_SETTINGS = {
+    "recognition alone": {"use_det": False, "use_cls": False},
+    "with its detector": {"use_det": True, "use_cls": False},
+    "with its detector and turning": {"use_det": True, "use_cls": True},
+}
 
 
 def listed(folder):
@@ -141,7 +150,7 @@ def score_reader(results, reader, folder):
 def numbers(results, arguments):
     reader, data = load_pretrained("numbers"), arguments.data
     for folder in [
-        *(data / "numbers" / name for name in NUMBERS),
+        *(data / "numbers" / name for name in NUMBERS + UNSEEN),
         data / "pictures" / "photos",
     ]:
         score_reader(results, reader, folder)
@@ -179,20 +188,19 @@ def peer(results, arguments):
 
     engine, reader = RapidOCR(), load_pretrained("numbers")
 
-    def read(paths):
-        # Recognition alone is its quickest setting, and suits single lines.
-        return [
-            "".join(engine(str(p), use_det=False, use_cls=False).txts or ())
-            for p in paths
-        ]
+    def read(paths, **setting):
+        return ["".join(engine(str(p), **setting).txts or ()) for p in paths]
 
     for name in NUMBERS:
         paths, labels = listed(arguments.data / "numbers" / name)
-        results.add(data=name, **halves(are_right(name, labels, read(paths))))
+        for setting, options in PEER_SETTINGS.items():
+            right = are_right(name, labels, read(paths, **options))
+            results.add(data=name, setting=setting, **halves(right))
     paths = listed(arguments.data / "numbers" / "cheques")[0]
-    pairs = [(seconds(reader.predict, paths), seconds(read, paths)) for _ in range(3)]
-    own, theirs = np.median(pairs, axis=0) / len(paths)
-    results.add(data="a cheque", seconds=own, peer_seconds=theirs)
+    quickest = partial(read, **PEER_SETTINGS["recognition alone"])
+    pairs = [(seconds(reader.predict, paths), seconds(quickest, paths)) for _ in SEEDS]
+    ours, theirs = np.median(pairs, axis=0) / len(paths)
+    results.add(data="a cheque", seconds=ours, peer_seconds=theirs)
 
 
 def main():

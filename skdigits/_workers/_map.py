@@ -53,7 +53,7 @@ def parallel_map(
     with one_blas_thread():
         while size > 1 and not is_worth_sharing() and queue.work(job.apply, 1):
             pass
-        if size == 1 or queue.is_done.is_set():
+        if size <= 1 or queue.is_done.is_set():
             return queue.finish(job.apply, [])
         with (
             WorkerPool(size, _Applier, function) as pool,

@@ -164,23 +164,11 @@ class WorkerPool:
         self.starting: list[Worker] = []
         self._memory: SharedMemory | None = None
         self._numbers = itertools.count()
-        arrays = [value for value in arguments if isinstance(value, np.ndarray)]
-        if size > 1 and Worker.can_start:
-            self.starting = Worker.borrow(
-                size - 1, max(size, machine_cores()) - 1, self._module
-            )
-            # What cannot be pickled, or finds no memory, is done in this process.
-            with suppress(Exception):
-                self._memory = memory = SharedMemory((factory, arguments), arrays, size)
-                arguments = tuple(
-                    memory.copy_of(value) if isinstance(value, np.ndarray) else value
-                    for value in arguments
-                )
-        self._make_job = lambda: factory(*arguments)
+        self._factory, self._arguments = factory, arguments
 
     def __enter__(self) -> Self:
         try:
-            self.job = self._make_job()
+            self.job = self._factory(*self._shared_arguments())
         except BaseException:
             self.close(is_sound=False)
             raise
@@ -191,7 +179,7 @@ class WorkerPool:
 
     def close(self, is_sound: bool) -> None:
         """Give the workers back or, after an error, end them."""
-        self.job = self._make_job = None  # type: ignore[assignment]
+        self.job = None
         if self._memory is not None:
             self._memory.close(at_once=not is_sound)
         for worker in self.attached if is_sound else ():
@@ -225,6 +213,24 @@ class WorkerPool:
         self.starting.remove(worker)
         self.attached.append(worker)
         return True
+
+    def _shared_arguments(self) -> Sequence[Any]:
+        """Start the workers, and return the arguments as they will see them."""
+        arguments, size = self._arguments, self.size
+        if size == 1 or not Worker.can_start:
+            return arguments
+        most = max(size, machine_cores()) - 1
+        self.starting = Worker.borrow(size - 1, most, self._module)
+        arrays = [value for value in arguments if isinstance(value, np.ndarray)]
+        try:
+            memory = SharedMemory((self._factory, arguments), arrays, size)
+        # What cannot be pickled, or finds no memory, is done in this process.
+        except Exception:
+            return arguments
+        self._memory = memory
+        return [
+            memory.copy_of(v) if isinstance(v, np.ndarray) else v for v in arguments
+        ]
 
     def _recruit(self) -> None:
         missing = self.size - 1 - len(self.attached) - len(self.starting)

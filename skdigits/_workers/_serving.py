@@ -1,9 +1,7 @@
 """What runs in a worker process: it makes one object, and calls its methods."""
 
-import ctypes
 import os
 import pickle
-import platform
 import select
 import socket
 import sys
@@ -19,21 +17,10 @@ from typing import IO, Any
 import cloudpickle
 import numpy as np
 
+from skdigits._workers._malloc import keep_freed_memory
 from skdigits._workers._sharing import Parcel, unpack
 
 _IDLE_SECONDS, _WATCH_SECONDS = 300, 0.002
-# The options of glibc's mallopt, and the most to which it would raise them by itself.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = (-1, 64 * 2**20), (-3, 32 * 2**20)
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each large array back to the system, to fault in anew.
-
-    It cannot be undone, so it is only for our own workers and commands.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        for option in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(*option)
 
 
 @cache

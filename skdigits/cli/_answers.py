@@ -1,9 +1,10 @@
 """A model's answers for the rows of a data set."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import MinMaxScaler
 
 from skdigits._images import size_difference
@@ -26,7 +27,7 @@ class Answers(NamedTuple):
         return np.where(self.blank, "blank", label_text(self.labels))
 
 
-def answer(model: Any, data: Dataset, *, may_refuse: bool = False) -> Answers:
+def answer(model: BaseEstimator, data: Dataset, *, may_refuse: bool = False) -> Answers:
     """Predict a class for every row, or -1 if it ``may_refuse``."""
     X, first = data.X, first_step_of(model)
     if not takes_pictures(model):

@@ -35,8 +35,14 @@ def run(arguments: Namespace) -> int:
     X_test = y_test = None
     tested = ""
     if arguments.test is not None:
-        own = {"data": arguments.test, "labels": arguments.test_labels, "subset": None}
-        test, y_test = read_data(Namespace(**vars(arguments) | own), "test", outputs)
+        for_test = {
+            "data": arguments.test,
+            "labels": arguments.test_labels,
+            "subset": None,
+        }
+        test, y_test = read_data(
+            Namespace(**vars(arguments) | for_test), "test", outputs
+        )
         X_test = test.images
         tested = f" Test set: {test.source}, {len(y_test):,} images."
     names = [name.strip() for name in arguments.models.split(",") if name.strip()]

@@ -4,9 +4,9 @@ import math
 from argparse import Namespace
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.metrics import ConfusionMatrixDisplay
 
 from skdigits._images import flatten, is_square
@@ -84,7 +84,11 @@ def run(arguments: Namespace) -> None:
 
 
 def _hints(
-    model: Any, data: Dataset, y: np.ndarray, predicted: np.ndarray, transposed: bool
+    model: BaseEstimator,
+    data: Dataset,
+    y: np.ndarray,
+    predicted: np.ndarray,
+    transposed: bool,
 ) -> str:
     """Say so if the images read better transposed, or under another numbering."""
     unknown = sorted(set(label_text(y)) - {*label_text(model.classes_), *predicted})

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skdigits.cli._inputs import no_labels, request_of
 from skdigits.datasets._finding import Found
@@ -54,7 +55,9 @@ def pictures_of(found: Found) -> Iterator[Page]:
         yield picture
 
 
-def evaluate(reader: Any, found: Found, texts: list[str], arguments: Namespace) -> None:
+def evaluate(
+    reader: BaseEstimator, found: Found, texts: list[str], arguments: Namespace
+) -> None:
     """Score the reader, and list the pictures that it misreads."""
     from skdigits.comparison._statistics import accuracy_interval
 

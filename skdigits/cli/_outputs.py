@@ -53,7 +53,7 @@ class Outputs:
         sources = [path for path in inputs if path is not None]
         for path, kind in self.outputs:
             if path.is_file():
-                if any(own.exists() and path.samefile(own) for own in sources):
+                if any(source.exists() and path.samefile(source) for source in sources):
                     raise ValueError(
                         f"Will not overwrite {path}: it is one of the inputs."
                     )

@@ -94,11 +94,11 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, purpose: str, *shared: str) -> Callable[..., Any]:
-        own = commands.add_parser(name, help=purpose, description=purpose)
-        own.set_defaults(command=name)
+        subparser = commands.add_parser(name, help=purpose, description=purpose)
+        subparser.set_defaults(command=name)
         for option in shared:
-            own.add_argument(option, **_OPTIONS[option])
-        return own.add_argument
+            subparser.add_argument(option, **_OPTIONS[option])
+        return subparser.add_argument
 
     reading = "--label-column", "--subset", "--transpose", "--jobs"
     labelled = *reading, "--labels", "--label-pattern"

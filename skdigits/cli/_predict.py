@@ -5,10 +5,10 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skdigits._files import to_csv, write_csv
 from skdigits._parts import classifier_of, steps_of
@@ -40,15 +40,17 @@ def run(arguments: Namespace) -> int:
     failures: list[Exception] = []
     with ExitStack() as stack:
         found: list[Found] = []
-        for path in (inputs := [path for own in arguments.inputs for path in own]):
+        for path in (
+            inputs := [path for matches in arguments.inputs for path in matches]
+        ):
             if found and found[0].pictures and not path.exists():
                 found.append(Found(str(path), pictures=[File.at(path)]))
             else:
                 finder = find_digits(path, arguments.subset or "test")
                 found.append(stack.enter_context(finder))
-        tables = [own for own in found if own.data]
+        tables = [part for part in found if part.data]
         outputs = Outputs((arguments.out, SUBMISSION if tables else READINGS))
-        outputs.spare([arguments.model, *(p for own in found for p in own.on_disk)])
+        outputs.spare([arguments.model, *(p for part in found for p in part.on_disk)])
         if not tables and (arguments.transpose or arguments.label_column is not None):
             raise ValueError(
                 "--transpose and --label-column are for tables and arrays, and not for "
@@ -64,7 +66,7 @@ def run(arguments: Namespace) -> int:
             table, sources = _predict_tables(model, tables, arguments)
             text = to_csv(table)
         else:
-            files = [file for own in found for file in own.pictures]
+            files = [file for part in found for file in part.pictures]
             reader = None if arguments.model else load_pretrained("numbers")
             rows = list(_predict_pictures(model, reader, files, failures))
             text = "".join(
@@ -78,7 +80,7 @@ def run(arguments: Namespace) -> int:
                 ],
                 columns=["file", "digit", "confidence"],
             )
-            sources = [own.source for own in found]
+            sources = [part.source for part in found]
     for failure in failures:
         complain(failure)
     if arguments.out is None:
@@ -95,12 +97,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _predict_tables(
-    model: Any, tables: list[Found], arguments: Namespace
+    model: BaseEstimator, tables: list[Found], arguments: Namespace
 ) -> tuple[pd.DataFrame, list[str]]:
     if isinstance(model, NumberReader):
         raise ValueError(f"{arguments.model} reads pictures, and not tables.")
     request = request_of(arguments)._replace(needs_labels=False)
-    parts = [read_found(own, request) for own in tables]
+    parts = [read_found(part, request) for part in tables]
     labels = np.concatenate([answer(model, part).labels for part in parts])
     return submission_table(labels, _ids(parts)), [part.source for part in parts]
 
@@ -120,7 +122,10 @@ def _ids(parts: list[Dataset]) -> pd.Series | None:
 
 
 def _predict_pictures(
-    model: Any, reader: Any, files: Sequence[File], failures: list[Exception]
+    model: BaseEstimator,
+    reader: BaseEstimator,
+    files: Sequence[File],
+    failures: list[Exception],
 ) -> Iterator[_Said]:
     """Predict the pictures that can be read, and collect the others' errors."""
     if isinstance(model, NumberReader):
@@ -137,7 +142,7 @@ def _predict_pictures(
         yield name, *_choose(None if row is None else next(digits), reading)
 
 
-def _digits(model: Any, rows: np.ndarray) -> Iterator[tuple[str, float]]:
+def _digits(model: BaseEstimator, rows: np.ndarray) -> Iterator[tuple[str, float]]:
     rest = model[1:] if isinstance(steps_of(model)[0], DigitNormalizer) else model
     answers = answer(rest, Dataset("A normalised picture", rows), may_refuse=True)
     can_refuse = hasattr(classifier_of(model), "refusal")

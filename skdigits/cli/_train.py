@@ -4,6 +4,8 @@ import time
 from argparse import Namespace
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from skdigits._parts import classifier_of, in_form_for, steps_of
 from skdigits.catalog import make_model
 from skdigits.cli import _numbers
@@ -46,7 +48,7 @@ def _model(name: str, params: dict[str, Any]) -> Any:
     return model
 
 
-def _fit(model: Any, X: Any, y: Any, quiet: bool) -> float:
+def _fit(model: BaseEstimator, X: Any, y: Any, quiet: bool) -> float:
     """Fit a model, and return the seconds that it took."""
     network = classifier_of(model)
     # A network's verbose is a progress bar; other classifiers' is a log.
@@ -57,6 +59,6 @@ def _fit(model: Any, X: Any, y: Any, quiet: bool) -> float:
     model.fit(X, y)
     seconds = time.perf_counter() - started
     if has_bar:
-        for own in (network, *getattr(steps_of(model)[-1], "estimators_", ())):
-            own.set_params(verbose=False)
+        for estimator in (network, *getattr(steps_of(model)[-1], "estimators_", ())):
+            estimator.set_params(verbose=False)
     return seconds

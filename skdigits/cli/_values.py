@@ -55,7 +55,7 @@ def paths(text: str) -> list[Path]:
     if os.path.lexists(text):
         return [Path(text)]
     found = sorted(glob.glob(text.replace("[", "[[]")))
-    return [Path(own) for own in found or [text]]
+    return [Path(name) for name in found or [text]]
 
 
 def path(text: str) -> Path:

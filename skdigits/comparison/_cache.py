@@ -104,7 +104,7 @@ class _Survey(pickle.Pickler):
 
     def files(self) -> list[tuple[str, int, int]]:
         stats = ((name, os.stat(name)) for name in self._names if os.path.isfile(name))
-        return sorted((name, own.st_size, own.st_mtime_ns) for name, own in stats)
+        return sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats)
 
 
 def _release(package: str) -> str:

@@ -13,20 +13,20 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils import column_or_1d, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
+from skdigits._copies import originals
 from skdigits._files import StrPath
 from skdigits._images import flatten, size_difference
 from skdigits._parts import first_step_of, takes_pictures
-from skdigits._rules import draw_seed
 from skdigits._workers import exit_with_parent
 from skdigits.catalog import make_model
 from skdigits.comparison._cache import TrialCache, fingerprint
-from skdigits.comparison._copies import DistinctKFold, originals
+from skdigits.comparison._folds import make_folds
 from skdigits.comparison._summary import Comparison, Design
 from skdigits.comparison._trials import TestSet, Trial, run_trial
 from skdigits.estimators._keras import needs_tensorflow
@@ -34,8 +34,6 @@ from skdigits.training._pixels import PixelStatistics
 
 # A test set is cut into this many blocks, whose scores show how a scorer's varies.
 _BLOCKS = 10
-# With fewer rows, gaps are close to the noise, and ten folds measure that noise better.
-_MANY_ROWS = 10_000
 
 
 def compare_models(
@@ -142,9 +140,9 @@ def _check_test_set(
     firsts = [first_step_of(model) for model in models]
     if all(map(takes_pictures, firsts)) or not hasattr(X, "shape"):
         return
-    names = [list(getattr(own, "columns", ())) for own in (X, X_test)]
+    names = [list(getattr(part, "columns", ())) for part in (X, X_test)]
     X, X_test = (
-        own if issparse(own) else np.asarray(flatten(own)[0]) for own in (X, X_test)
+        part if issparse(part) else np.asarray(flatten(part)[0]) for part in (X, X_test)
     )
     difference = size_difference(math.prod(X_test.shape[1:]), math.prod(X.shape[1:]))
     if not difference and all(names) and names[0] != names[1]:
@@ -164,19 +162,6 @@ def _blocks(y: np.ndarray) -> list[np.ndarray]:
     """Cut rows into blocks that each have every class."""
     count = min(_BLOCKS, int(pd.Series(y).value_counts().min()))
     return [rows for _, rows in StratifiedKFold(count).split(y, y)] if count > 1 else []
-
-
-def make_folds(cv: Any, y: Any, groups: Any, random_state: int | None) -> Any:
-    """Return a splitter. Unlike scikit-learn's, an integer means shuffled folds."""
-    if isinstance(cv, str) and cv == "auto":
-        rarest = np.unique(y, return_counts=True)[1].min(initial=10)
-        cv = 10 if len(y) < _MANY_ROWS and groups is None and rarest >= 10 else 5
-    if not isinstance(cv, Integral):
-        return check_cv(cv, y, classifier=True)
-    splitter = DistinctKFold if groups is None else StratifiedGroupKFold
-    # A number, and not a generator, gives the same folds each time they are asked for.
-    seed = draw_seed(None) if random_state is None else random_state
-    return splitter(cv, shuffle=True, random_state=seed)
 
 
 def _estimators(models: Any, random_state: int | None) -> dict[str, Any]:
@@ -225,8 +210,8 @@ def _run(
             for split in splits
         ]
         for name in names:
-            if shared and all(parts) and (own := fingerprint(estimators[name])):
-                hashes = (joblib.hash([shared, own, part]) for part in parts)
+            if shared and all(parts) and (model_key := fingerprint(estimators[name])):
+                hashes = (joblib.hash([shared, model_key, part]) for part in parts)
                 keys |= {(name, i): key for i, key in enumerate(hashes)}
             else:
                 warnings.warn(

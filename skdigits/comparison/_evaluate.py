@@ -1,10 +1,10 @@
 """Scoring one model's predictions on labelled data."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from skdigits._labels import label_text
@@ -33,7 +33,7 @@ class Evaluation:
     confusion: pd.DataFrame
 
 
-def evaluate_predictions(y_true: Any, y_pred: Any) -> Evaluation:
+def evaluate_predictions(y_true: ArrayLike, y_pred: ArrayLike) -> Evaluation:
     """Score predictions. Labels are compared as text, so 7 and "7" are the same.
 
     Parameters

@@ -73,19 +73,19 @@ class Design:
         """Sum up each model's trials: one for each fold, then any on the test set."""
         k = len(self.folds)
         done = {
-            n: own for n, own in trials.items() if not any(t.error for t in own[:k])
+            n: fits for n, fits in trials.items() if not any(t.error for t in fits[:k])
         }
         scores = {
-            name: np.array([t.score for t in own[:k]]) for name, own in done.items()
+            name: np.array([t.score for t in fits[:k]]) for name, fits in done.items()
         }
         predicted = {
-            name: np.concatenate([np.asarray(t.predictions) for t in own[:k]])
-            for name, own in done.items()
+            name: np.concatenate([np.asarray(t.predictions) for t in fits[:k]])
+            for name, fits in done.items()
         }
         index = pd.Index(list(trials), name="model")
         table = pd.DataFrame(np.nan, index=index, columns=_FIGURES)
-        for name, own in done.items():
-            costs = [(t.train_score, t.fit_time, t.predict_time) for t in own[:k]]
+        for name, fits in done.items():
+            costs = [(t.train_score, t.fit_time, t.predict_time) for t in fits[:k]]
             interval = _statistics.fold_interval(
                 scores[name], self._ratio, self._n_counted
             )
@@ -113,7 +113,7 @@ class Design:
         )
         test_predictions = None
         if self.test is not None:
-            last = {name: own[-1] for name, own in done.items() if not own[-1].error}
+            last = {name: fits[-1] for name, fits in done.items() if not fits[-1].error}
             table["test_score"] = pd.Series(
                 {n: t.score for n, t in last.items()}, dtype=float
             )
@@ -121,8 +121,8 @@ class Design:
             names = [name for name in ranked if name in last and ranked[0] in last]
             add_tests("test_", names, lambda a, b: self._on_test_set(last[a], last[b]))
         errors = {
-            n: next((t.error for t in own if t.error), None)
-            for n, own in trials.items()
+            n: next((t.error for t in fits if t.error), None)
+            for n, fits in trials.items()
         }
         table["error"] = pd.Series(errors, dtype=object)
         predictions = pd.DataFrame(predicted, index=pd.Index(self._tested, name="row"))
@@ -178,7 +178,7 @@ class Design:
         if (n_rows := self._n_counted) is None:
             return _statistics.corrected_t_test(a, b, self._ratio)
         a_right, b_right = (
-            np.asarray(own == self.y[self._tested]) for own in predicted
+            np.asarray(labels == self.y[self._tested]) for labels in predicted
         )
         once_each = len(np.unique(self._tested)) == len(a_right) and len(a) > 1
         if self.scoring == "accuracy" and once_each and not self.grouped:
@@ -190,7 +190,8 @@ class Design:
     def _on_test_set(self, a: Trial, b: Trial) -> float:
         assert self.test is not None
         a_right, b_right = (
-            np.asarray(own.predictions == self.test.y)[self._scored] for own in (a, b)
+            np.asarray(trial.predictions == self.test.y)[self._scored]
+            for trial in (a, b)
         )
         if self.scoring == "accuracy":
             return _statistics.mcnemar_test(a_right, b_right)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from skdigits._parts import in_form_for
 from skdigits.estimators._keras import start_tensorflow_for
@@ -43,7 +43,12 @@ class TestSet(NamedTuple):
 
 
 def run_trial(
-    model: Any, scorer: Any, X: Any, y: Any, split: tuple[Any, Any] | None, test: Any
+    model: BaseEstimator,
+    scorer: Any,
+    X: Any,
+    y: Any,
+    split: tuple[Any, Any] | None,
+    test: Any,
 ) -> Trial:
     """Fit on a ``split`` of the rows or, without one, on all for the ``test`` set."""
 

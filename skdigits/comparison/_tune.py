@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import (
     GridSearchCV,
@@ -17,7 +17,7 @@ from sklearn.model_selection import (
 
 from skdigits._parts import classifier_of
 from skdigits.catalog import make_model, param_distributions, param_grid, parameter_path
-from skdigits.comparison._compare import make_folds
+from skdigits.comparison._folds import make_folds
 from skdigits.estimators._fit import auto_epochs
 
 SEARCHES = ("grid", "random", "halving")
@@ -33,7 +33,7 @@ class HalvingSearch(HalvingGridSearchCV):
     gives fewer rows more. And there is no round for a lone survivor.
     """
 
-    estimator: Any
+    estimator: BaseEstimator
     min_resources: int | str
     max_resources: int | str
 
@@ -118,7 +118,7 @@ def make_search(
     return HalvingSearch(model, candidates, return_train_score=False, **shared)
 
 
-def all_results(search: Any) -> dict[str, Any]:
+def all_results(search: BaseEstimator) -> dict[str, Any]:
     """Return every round's results, which scikit-learn 1.10 keeps apart for halving."""
     return getattr(search, "all_cv_results_", search.cv_results_)
 
@@ -130,7 +130,7 @@ def parameter_table(candidates: Iterable[dict[str, Any]]) -> pd.DataFrame:
     return table.set_axis(short, axis=1) if len(set(short)) == len(short) else table
 
 
-def rank_candidates(search: Any) -> pd.DataFrame:
+def rank_candidates(search: BaseEstimator) -> pd.DataFrame:
     """Tabulate a fitted search, best first.
 
     Parameters

@@ -172,14 +172,14 @@ def _labels_among(
     if request.label_column in arrays:
         return str(request.label_column)
     counts = arrays[images].shape[0], arrays[images].shape[-1]
-    own = [n for n in arrays if n != images and _part(n) in (None, _part(images))]
-    called = [name for name in own if _naming.names_labels(_own(name))]
+    beside = [n for n in arrays if n != images and _part(n) in (None, _part(images))]
+    called = [name for name in beside if _naming.names_labels(_own(name))]
     if len(called := [n for n in called if _part(n) == _part(images)]) == 1:
         if request.label_column is None:
             return called[0]
     elif not request.needs_labels or request.labels is not None:
         return None
-    possible = called or [name for name in own if _could_label(arrays[name], counts)]
+    possible = called or [name for name in beside if _could_label(arrays[name], counts)]
     if not possible and request.label_column is None:
         return None
     held = _naming.listing([f"{name} {array.shape}" for name, array in arrays.items()])

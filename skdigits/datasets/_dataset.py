@@ -37,16 +37,17 @@ class Dataset:
         Columns are matched by name or, where names are numbered, by their place in
         the image: OpenML's pixel1 is Kaggle's pixel0.
         """
-        own, columns = self.pixel_names, range(len(wanted))
-        if own is not None and sorted(own) == sorted(wanted):
-            return pd.DataFrame(self.X, columns=own)[list(wanted)]
+        given, columns = self.pixel_names, range(len(wanted))
+        if given is not None and sorted(given) == sorted(wanted):
+            return pd.DataFrame(self.X, columns=given)[list(wanted)]
         header = Header(wanted, len(wanted))
-        if own is not None and not (
-            header.is_numbered(columns) and Header(own, len(own)).is_numbered(columns)
+        if given is not None and not (
+            header.is_numbered(columns)
+            and Header(given, len(given)).is_numbered(columns)
         ):
             raise ValueError(
                 f"{self.source} has other column names than the model was fitted on: "
-                f"it lacks {listing([name for name in wanted if name not in own])}."
+                f"it lacks {listing([name for name in wanted if name not in given])}."
             )
         names = [wanted[i] for i in header.in_order(columns)]
         return pd.DataFrame(self.X, columns=names)[list(wanted)]

@@ -51,23 +51,23 @@ def holds_classes(table: Table, column: int) -> bool:
 
 def stands_out(table: Table, pixels: Sequence[int]) -> bool:
     """Whether the first of ``pixels`` is rather a label, being so unlike the others."""
-    own, near, far, opposite = (table.values(pixels[i]) for i in (0, 1, 2, -1))
-    if not _small_and_whole(own).all():
+    first, near, far, opposite = (table.values(pixels[i]) for i in (0, 1, 2, -1))
+    if not _small_and_whole(first).all():
         return False
-    unlike = own != near
-    enough = unlike.sum() >= 3 or (unlike.all() and own.max() > 1)
+    unlike = first != near
+    enough = unlike.sum() >= 3 or (unlike.all() and first.max() > 1)
     if enough and unlike.mean() >= max(0.4, 4 * np.mean(near != far)):
         return True
     # Ink may reach a corner, but is then stronger further in.
-    outdoes = np.mean(own > np.maximum(near, opposite)) > 0.3
+    outdoes = np.mean(first > np.maximum(near, opposite)) > 0.3
     if (
         outdoes
-        and len(set(own)) > 3 * len(set(opposite))
-        and np.mean(own != opposite) > 0.7
+        and len(set(first)) > 3 * len(set(opposite))
+        and np.mean(first != opposite) > 0.7
     ):
         return True
     # On grainy or light paper the pixels vary too, but not in small whole numbers.
-    return len(set(own)) > 2 and bool(_small_and_whole(near).mean() < 0.1)
+    return len(set(first)) > 2 and bool(_small_and_whole(near).mean() < 0.1)
 
 
 def _small_and_whole(values: np.ndarray) -> np.ndarray:
@@ -125,12 +125,12 @@ def summary_row(X: np.ndarray) -> int | None:
 
 
 def _sums_up(X: np.ndarray, row: int) -> bool:
-    own = X[row].astype(float)
-    total = X.sum(axis=0, dtype=float) - own
-    rounding = 0.501 if X.max() > 1 and (own % 1 == 0).all() else 0.006
-    if np.allclose(own, total, rtol=1e-4):
+    values = X[row].astype(float)
+    total = X.sum(axis=0, dtype=float) - values
+    rounding = 0.501 if X.max() > 1 and (values % 1 == 0).all() else 0.006
+    if np.allclose(values, total, rtol=1e-4):
         return True
-    is_mean = np.allclose(own, total / (len(X) - 1), rtol=0, atol=rounding)
+    is_mean = np.allclose(values, total / (len(X) - 1), rtol=0, atol=rounding)
     return is_mean and (
-        X.shape[1] <= 8 or not np.allclose(own, X[1], atol=4 * rounding)
+        X.shape[1] <= 8 or not np.allclose(values, X[1], atol=4 * rounding)
     )

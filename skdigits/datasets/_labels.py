@@ -65,11 +65,11 @@ def _classes(names: list[str], count: int) -> np.ndarray:
         return np.arange(count)
     shared = takewhile(lambda marks: len(set(marks)) == 1, zip(*names, strict=False))
     prefix = "".join(marks[0] for marks in shared).rstrip("0123456789")
-    own = [name.removeprefix(prefix)[:MAX_LABEL] for name in names]
+    suffixes = [name.removeprefix(prefix)[:MAX_LABEL] for name in names]
     digits = {word: str(digit) for digit, word in enumerate(_WORDS.split())}
-    numbers = to_numbers(np.array([digits.get(n.lower(), n) for n in own], object))
+    numbers = to_numbers(np.array([digits.get(n.lower(), n) for n in suffixes], object))
     if np.isnan(numbers).any():
-        return np.array(own)
+        return np.array(suffixes)
     # Numbers that go on from the pixels', and pandas's 0.1, only count the columns.
     if numbers.min() >= 64 or (numbers % 1).any():
         return np.arange(count)

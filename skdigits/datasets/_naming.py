@@ -47,8 +47,10 @@ def part_of(*names: str) -> str | None:
     """
     for name in reversed(names):
         # LIBSVM's test files end in .t.
-        own = words(re.sub(r"\.t(?=\.|$)", ".test", name))
-        found = [part for part, rule in _PARTS.items() if any(map(rule.fullmatch, own))]
+        said = words(re.sub(r"\.t(?=\.|$)", ".test", name))
+        found = [
+            part for part, rule in _PARTS.items() if any(map(rule.fullmatch, said))
+        ]
         if len(found) == 1:
             return found[0]
     return None
@@ -102,8 +104,8 @@ def names_images(name: str) -> bool:
 
 def names_labels(name: str) -> bool:
     """Whether a name has a word such as ``y`` or ``labels``."""
-    own = _role_words(name)
-    return not _LABELS.isdisjoint(own) and "names" not in own
+    said = _role_words(name)
+    return not _LABELS.isdisjoint(said) and "names" not in said
 
 
 def topic(name: str) -> list[str]:

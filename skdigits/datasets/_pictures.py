@@ -31,13 +31,13 @@ def pages(
     for number, file in enumerate(files):
         try:
             with file.open() as stream:
-                own = pages_in(stream.read(), file.name)
+                found = pages_in(stream.read(), file.name)
         except (OSError, ValueError) as error:
             if report is None:
                 raise
             report(error)
         else:
-            yield from ((number, page) for page in own)
+            yield from ((number, page) for page in found)
 
 
 def normalised(files: Sequence[File]) -> tuple[np.ndarray, list[int], list[str]]:
@@ -159,8 +159,8 @@ def folder_labels(files: Sequence[File]) -> np.ndarray | None:
     """Label each picture by the folder that names its class."""
     folders = [list(file.path.parent.parts) for file in files]
     digits = [set(filter(_DIGIT.fullmatch, names)) for names in folders]
-    if all(len(own) == 1 for own in digits):
-        y = np.array([own.pop() for own in digits])
+    if all(len(names) == 1 for names in digits):
+        y = np.array([names.pop() for names in digits])
     else:
         # A folder around all of them, as an archive has, tells none from another.
         while all(folders) and len({names[0] for names in folders}) == 1:

@@ -217,8 +217,8 @@ def _joined(source: str, shards: list[Dataset]) -> Dataset:
         raise ValueError(f"{source} differ in their columns, and cannot be joined.")
     X = np.concatenate([shard.X for shard in shards])
     ys = [shard.y for shard in shards if shard.y is not None]
-    own = [shard.ids for shard in shards if shard.ids is not None]
-    ids = pd.concat(own) if len(own) == len(shards) else None
+    keys = [shard.ids for shard in shards if shard.ids is not None]
+    ids = pd.concat(keys) if len(keys) == len(shards) else None
     return Dataset(
         source, X, np.concatenate(ys) if ys else None, ids, first.pixel_names
     )

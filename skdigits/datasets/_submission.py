@@ -1,14 +1,13 @@
 """Kaggle's submission format."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from skdigits._files import StrPath, write_csv
 
 
-def submission_table(labels: Any, ids: Any = None) -> pd.DataFrame:
+def submission_table(labels: ArrayLike, ids: ArrayLike | None = None) -> pd.DataFrame:
     """Put the labels beside their ids or, as Kaggle does, beside numbers from 1."""
     labels = np.asarray(labels)
     if labels.ndim != 1 or not len(labels):
@@ -30,7 +29,9 @@ def submission_table(labels: Any, ids: Any = None) -> pd.DataFrame:
     return pd.DataFrame({name: ids, "Label": labels})
 
 
-def write_submission(labels: Any, path: StrPath, *, ids: Any = None) -> None:
+def write_submission(
+    labels: ArrayLike, path: StrPath, *, ids: ArrayLike | None = None
+) -> None:
     """Write predictions as ``ImageId,Label`` rows.
 
     Parameters

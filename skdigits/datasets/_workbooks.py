@@ -28,9 +28,9 @@ def read_workbook(source: File, request: Request) -> Table:
         compact, row_numbers = _without_gaps(stream)
         book = CalamineWorkbook.from_filelike(compact)
         shown = [
-            own.name
-            for own in book.sheets_metadata
-            if own.visible == SheetVisibleEnum.Visible
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
         ]
         sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in shown]
     hidden = [name for name in book.sheet_names if name not in shown]
@@ -58,7 +58,9 @@ def _without_gaps(stream: IO[bytes]) -> tuple[IO[bytes], Sequence[int]]:
     """
     with zipfile.ZipFile(stream) as book:
         sheets = [name for name in book.namelist() if "worksheets/" in name]
-        used = sorted({int(n) for own in sheets for n in _ROW.findall(book.read(own))})
+        used = sorted(
+            {int(n) for sheet in sheets for n in _ROW.findall(book.read(sheet))}
+        )
         if not used or used[-1] <= 2 * len(used):
             stream.seek(0)
             return stream, range(1, 2**31)

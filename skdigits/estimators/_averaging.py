@@ -61,7 +61,7 @@ class AveragingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         Column names, if ``X`` had names that are all strings.
     """
 
-    estimator: Any
+    estimator: BaseEstimator
     n_estimators: int = 5
     _: KW_ONLY
     n_jobs: int | None = None
@@ -111,8 +111,8 @@ class AveragingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         rounds = jobs[: len(jobs) - n_last], jobs[len(jobs) - n_last :]
         self.estimators_ = [
             member
-            for own in rounds
-            for member in parallel_map(fit, own, is_long=is_long)
+            for batch in rounds
+            for member in parallel_map(fit, batch, is_long=is_long)
         ]
         return self
 
@@ -182,14 +182,14 @@ class AveragingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         -------
         MetadataRouter
         """
-        own, mapping = deepcopy(super().get_metadata_routing()), MethodMapping()
+        requests, mapping = deepcopy(super().get_metadata_routing()), MethodMapping()
         for method in ("fit", "score"):
-            request = getattr(own, method)
+            request = getattr(requests, method)
             if all(alias is None for alias in request.requests.values()):
                 mapping.add(caller=method, callee=method)
                 for name in list(request.requests):
                     request.add_request(param=name, alias=False)
-        router = MetadataRouter(owner=self).add_self_request(own)
+        router = MetadataRouter(owner=self).add_self_request(requests)
         return router.add(estimator=self.estimator, method_mapping=mapping)
 
     def _routed(self, method: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -48,13 +48,18 @@ class Fitted:
     @classmethod
     def of(cls, estimator: object) -> Self:
         """Read a fitted classifier's attributes."""
-        values = (getattr(estimator, f"{own.name}_") for own in fields(cls)[2:])
+        values = (
+            getattr(estimator, f"{attribute.name}_") for attribute in fields(cls)[2:]
+        )
         return cls(vars(estimator)["_engine"], Layout.of(estimator), *values)
 
     def assign_to(self, estimator: object) -> None:
         """Make the classifier a fitted one."""
         self.layout.assign_to(estimator)
-        values = {f"{own.name}_": getattr(self, own.name) for own in fields(self)[2:]}
+        values = {
+            f"{attribute.name}_": getattr(self, attribute.name)
+            for attribute in fields(self)[2:]
+        }
         vars(estimator).update(values, _engine=self.engine)
 
     @property

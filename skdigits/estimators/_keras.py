@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skdigits import _rules
@@ -34,13 +35,13 @@ if TYPE_CHECKING:
 _LIST = Rule("a list", lambda v: isinstance(v, list | tuple)) | _rules.NONE
 
 
-def needs_tensorflow(estimator: Any) -> bool:
+def needs_tensorflow(estimator: BaseEstimator) -> bool:
     """Whether any part of ``estimator`` is one of our Keras classifiers."""
     parts = [estimator, *estimator.get_params().values()]
     return any(isinstance(part, KerasNetworkClassifier) for part in parts)
 
 
-def start_tensorflow_for(estimator: Any) -> None:
+def start_tensorflow_for(estimator: BaseEstimator) -> None:
     """Load TensorFlow if ``estimator`` needs it, ahead of a timed fit."""
     if needs_tensorflow(estimator):
         import_module("skdigits.keras_nets._engine")
@@ -125,8 +126,10 @@ class KerasNetworkClassifier(NetworkClassifier):
         -------
         dict
         """
-        own = _keywords(self.builder) if deep else {}
-        return {f"builder__{k}": v for k, v in own.items()} | super().get_params(deep)
+        keywords = _keywords(self.builder) if deep else {}
+        return {f"builder__{k}": v for k, v in keywords.items()} | super().get_params(
+            deep
+        )
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``builder__name`` is a keyword argument of the builder.
@@ -252,7 +255,9 @@ def _keywords(builder: Any) -> dict[str, Any]:
         return {}
     arguments = list(inspect.signature(builder).parameters.values())[2:]
     defaults = {
-        own.name: own.default for own in arguments if own.default is not own.empty
+        argument.name: argument.default
+        for argument in arguments
+        if argument.default is not argument.empty
     }
     return defaults | getattr(builder, "keywords", {})
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from skdigits import _rules
@@ -50,19 +51,23 @@ def like(
     cls: type, name: str, default: Any, *, first: bool = False, **changes: Any
 ) -> Any:
     """Declare one of ``cls``'s parameters again, with another default."""
-    (original,) = (own for own in fields(cls) if own.name == name)
+    (original,) = (declared for declared in fields(cls) if declared.name == name)
     return parameter(default, **{**original.metadata, **changes}, first=first)
 
 
-def check_parameters(estimator: Any) -> None:
+def check_parameters(estimator: BaseEstimator) -> None:
     """Raise a ``ValueError`` for the first parameter that breaks its rule."""
-    rules = {own.name: own.metadata["rule"] for own in fields(estimator)}
+    rules = {declared.name: declared.metadata["rule"] for declared in fields(estimator)}
     _rules.check_parameters(estimator, rules)
 
 
-def values_of(estimator: Any, role: Role) -> dict[str, Any]:
+def values_of(estimator: BaseEstimator, role: Role) -> dict[str, Any]:
     """Return the parameters of one role, in a form that compares with ``==``."""
-    names = [own.name for own in fields(estimator) if own.metadata["role"] == role]
+    names = [
+        declared.name
+        for declared in fields(estimator)
+        if declared.metadata["role"] == role
+    ]
     values = {name: getattr(estimator, name) for name in names}
     return {
         name: tuple(value) if isinstance(value, list | np.ndarray) else value
@@ -70,9 +75,9 @@ def values_of(estimator: Any, role: Role) -> dict[str, Any]:
     }
 
 
-def changed(estimator: Any, values: Mapping[str, Any]) -> list[str]:
+def changed(estimator: BaseEstimator, values: Mapping[str, Any]) -> list[str]:
     """Return the names among ``values`` that differ from their defaults."""
-    defaults = {own.name: own.default for own in fields(estimator)}
+    defaults = {declared.name: declared.default for declared in fields(estimator)}
     return [name for name, value in values.items() if value != defaults[name]]
 
 
@@ -398,14 +403,14 @@ def documented(cls: _Class) -> _Class:
         fields(cls), key=lambda f: (f.kw_only, f.metadata["role"] != "layers")
     )
     entries = [
-        f"{own.name} : {own.metadata['kind']}, default={own.default!r}\n"
+        f"{declared.name} : {declared.metadata['kind']}, default={declared.default!r}\n"
         + textwrap.fill(
-            own.metadata["text"].format(cls=cls),
+            declared.metadata["text"].format(cls=cls),
             80,
             initial_indent="    ",
             subsequent_indent="    ",
         )
-        for own in order
+        for declared in order
     ]
     text = inspect.cleandoc(cls.__doc__ or "").replace(
         "$parameters", "\n".join(entries)

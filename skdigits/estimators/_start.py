@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skdigits._copies import originals
 from skdigits._images import Pixels, square_side
 from skdigits._labels import label_text
 from skdigits._parts import steps_of
@@ -44,7 +45,7 @@ def start(
     known = _classes(net, source, y, classes, may_change=earlier is None)
     outputs = net._outputs_for(known)
     rows = make_rows(pixels, y, outputs, sample_weight, net.class_weight)
-    mask = validation_mask(rows.Y.argmax(axis=1), held_out, seed) if held_out else None
+    mask = _held_out(rows, held_out, seed) if held_out else None
     if source is None:
         training = rows.X if mask is None else rows.X[~mask]
         statistics = PixelStatistics.of(training, layout.image_shape)
@@ -64,6 +65,12 @@ def start(
     fresh = Fitted(engine, layout, known, statistics, source.calibration)
     fitted = replace(earlier or fresh, engine=engine, layout=layout, classes=known)
     return replace(fitted, annealed=source.annealed and keeps_classes), rows, mask
+
+
+def _held_out(rows: Rows, share: float, seed: int) -> np.ndarray:
+    """Mark a share of the distinct images, with all of their copies."""
+    distinct, image = np.unique(originals(rows.X), return_inverse=True)
+    return validation_mask(rows.Y[distinct].argmax(axis=1), share, seed)[image]
 
 
 def _frozen(net: Recipe) -> Fitted | None:
@@ -112,7 +119,7 @@ def _classes(
 def _spelt_like(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Return the classes 0 to 9 as "0" to "9" if the labels are text, and back."""
     text = label_text(classes)
-    is_text = [own.dtype.kind in "OU" for own in (labels, classes)]
+    is_text = [values.dtype.kind in "OU" for values in (labels, classes)]
     if is_text[0] == is_text[1] or not set(text) <= set("0123456789"):
         return classes
     return text.astype(labels.dtype) if is_text[0] else text.astype(np.int64)

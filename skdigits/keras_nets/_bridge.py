@@ -184,7 +184,7 @@ class RateScheduler(keras.callbacks.Callback):
         return rate if self._rate is None else rate * float(self.factors.mean())
 
 
-def read_rate(optimizer: Any) -> float:
+def read_rate(optimizer: keras.Optimizer) -> float:
     """Return an optimiser's present rate."""
     return shortest(optimizer.learning_rate.numpy())
 

@@ -186,7 +186,7 @@ class KerasEngine(Engine):
         return self._views[key]
 
 
-def _trace(model: Any) -> Callable[[np.ndarray], np.ndarray]:
+def _trace(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
     """Return the model on flat rows, as one graph for all batch sizes."""
 
     def run(X: Any) -> Any:

@@ -50,7 +50,12 @@ def _batch_norm(layer: Any, _: Any, /, **shared: Any) -> Any:
     return norm
 
 
-def _fused_batch_norm(norm: Any, x: Any, training: Any = None, mask: Any = None) -> Any:
+def _fused_batch_norm(
+    norm: keras.layers.BatchNormalization,
+    x: keras.KerasTensor,
+    training: Any = None,
+    mask: Any = None,
+) -> Any:
     """Do what Keras's layer does, but train with one kernel in place of many."""
     training = training and norm.momentum < 1
     if not (training and norm.trainable and len(x.shape) == 4):
@@ -101,11 +106,11 @@ def scaled_input(network: Architecture) -> tuple[Any, Any]:
     return pixels, scaling(pixels)
 
 
-def _scale_each(pixels: Any, scaling: ImageScaling) -> Any:
+def _scale_each(pixels: keras.KerasTensor, scaling: ImageScaling) -> Any:
     """Scale each image as :class:`ImageScaling` describes."""
     ops = keras.ops
 
-    def mean(values: Any) -> Any:
+    def mean(values: keras.KerasTensor) -> Any:
         return ops.mean(values, axis=1, keepdims=True)
 
     x = ops.reshape(pixels, (-1, math.prod(scaling.shape)))
@@ -118,11 +123,13 @@ def _scale_each(pixels: Any, scaling: ImageScaling) -> Any:
     return ops.reshape(z, (-1, *pixels.shape[1:]))
 
 
-def translate(network: Architecture, x: Any, seed: int, precision: str) -> Any:
+def translate(
+    network: Architecture, x: keras.KerasTensor, seed: int, precision: str
+) -> Any:
     """Apply the layers to ``x``, each with a seed of its own, and return the logits."""
     rng = np.random.default_rng(seed)
 
-    def apply(x: Any, layer: architecture.Layer) -> Any:
+    def apply(x: keras.KerasTensor, layer: architecture.Layer) -> Any:
         if type(layer) not in _LAYERS:
             raise _untranslatable(layer)
         # Each layer names its policy, as Keras's global one would otherwise decide.
@@ -135,7 +142,7 @@ def translate(network: Architecture, x: Any, seed: int, precision: str) -> Any:
     return reduce(apply, network.layers, x)
 
 
-def batch_norms_in(model: Any) -> list[Any]:
+def batch_norms_in(model: keras.Model) -> list[Any]:
     """Return the batch normalisations that learn, at any depth of a builder's model."""
     if isinstance(model, keras.layers.BatchNormalization):
         return [model] if model.trainable and model.momentum < 1 else []
@@ -143,7 +150,7 @@ def batch_norms_in(model: Any) -> list[Any]:
 
 
 def call_builder(
-    builder: Callable[..., Any], x: Any, n_classes: int, seed: int
+    builder: Callable[..., Any], x: keras.KerasTensor, n_classes: int, seed: int
 ) -> tuple[Any, Any]:
     """Return a builder's model, and its probabilities for ``x``."""
     # Layers that have no seed draw one from Python's global generator.
@@ -173,7 +180,7 @@ def call_builder(
     )
 
 
-def up_to_last_weights(body: Any) -> Any:
+def up_to_last_weights(body: keras.Model) -> Any:
     """Return a builder's model without its output layer, the last that has weights."""
     last = max((i for i, layer in enumerate(body.layers) if layer.weights), default=0)
     if isinstance(body, keras.Sequential):

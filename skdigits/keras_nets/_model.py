@@ -102,10 +102,10 @@ class Models:
         in_order = keras.ops.take(rows, channels_last_order(planes).tolist(), axis=1)
         return self._compile(keras.Model(rows, model(in_order), dtype="float32"))
 
-    def _model(self, output: Any) -> Any:
+    def _model(self, output: keras.KerasTensor) -> Any:
         return keras.Model(self.pixels, output, name="skdigits", dtype="float32")
 
-    def _compile(self, model: Any) -> Any:
+    def _compile(self, model: keras.Model) -> Any:
         kind = "Sparse" * self.wants_class_numbers + "CategoricalAccuracy"
         accuracy = getattr(keras.metrics, kind)("accuracy")
         model.compile(**self._options | {"weighted_metrics": [accuracy]})
@@ -115,13 +115,13 @@ class Models:
         return model
 
 
-def _softmax(logits: Any) -> Any:
+def _softmax(logits: keras.KerasTensor) -> Any:
     return keras.layers.Activation("softmax", name="probabilities", dtype="float32")(
         logits
     )
 
 
-def _compile_of(body: Any) -> dict[str, Any]:
+def _compile_of(body: keras.Model) -> dict[str, Any]:
     """Return what a builder has compiled its model with."""
     if body.loss is None or body.optimizer is None:
         raise ValueError(

@@ -33,7 +33,7 @@ class FusedOptimizer(keras.optimizers.Optimizer):
         self.momentum = momentum
         self.for_muon = {id(kernel) for kernel in hidden_kernels}
 
-    def _rule(self, variable: Any) -> str:
+    def _rule(self, variable: keras.Variable) -> str:
         if self.name != "muon":
             return self.name
         return "muon" if id(variable) in self.for_muon else "adam"

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 _INPUT = ("n_features_in_", "feature_names_in_")
 _NETWORK = (
     *_INPUT,
@@ -72,7 +74,7 @@ def estimator_class(name: str) -> Any:
     return getattr(import_module(ESTIMATORS[name][0]), name)
 
 
-def can_hold(estimator: Any) -> bool:
+def can_hold(estimator: BaseEstimator) -> bool:
     """Whether an estimator is of exactly one of these classes."""
     name = type(estimator).__name__
     return name in ESTIMATORS and estimator_class(name) is type(estimator)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skdigits._files import StrPath, atomic_write
 from skdigits._version import __version__
@@ -19,7 +20,7 @@ FORMAT, FORMAT_VERSION = "skdigits-model", 3
 MAX_BYTES = 2**31
 
 
-def save_model(model: Any, path: StrPath) -> None:
+def save_model(model: BaseEstimator, path: StrPath) -> None:
     """Write a model to a file that loads without running any code.
 
     Parameters

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skdigits import architecture
@@ -22,7 +23,7 @@ from skdigits.training._callbacks import Weights
 _OPSET, _IR_VERSION = 17, 8
 
 
-def export_onnx(model: Any, path: StrPath) -> None:
+def export_onnx(model: BaseEstimator, path: StrPath) -> None:
     """Write a fitted model as an ONNX file, which runs without Python.
 
     The graph's input, ``pixels``, takes float32 rows of raw pixels. Its output,
@@ -62,7 +63,8 @@ def export_onnx(model: Any, path: StrPath) -> None:
         for name, size in sizes.items()
     )
     nodes = [
-        helper.make_node(op, ins, [out], **own) for op, ins, out, own in graph.nodes
+        helper.make_node(op, ins, [out], **attributes)
+        for op, ins, out, attributes in graph.nodes
     ]
     constants = [
         numpy_helper.from_array(a, name) for name, a in graph.constants.items()
@@ -88,7 +90,10 @@ class _Graph:
         self.constants: dict[str, np.ndarray] = {}
 
     def __call__(self, op: str, *inputs: Any, **attributes: Any) -> str:
-        names = [own if isinstance(own, str) else self._constant(own) for own in inputs]
+        names = [
+            value if isinstance(value, str) else self._constant(value)
+            for value in inputs
+        ]
         self.nodes.append((op, names, output := f"{op}_{len(self.nodes)}", attributes))
         return output
 
@@ -100,7 +105,7 @@ class _Graph:
         )
         return name
 
-    def model(self, x: str, model: Any) -> str:
+    def model(self, x: str, model: BaseEstimator) -> str:
         """Return a model's probabilities."""
         steps = steps_of(model)
         for number, step in enumerate(steps, 1):
@@ -240,37 +245,37 @@ _LAYERS: dict[type, Callable[..., str]] = {
 }
 
 
-def _min_max(g: _Graph, x: str, scaler: Any) -> str:
+def _min_max(g: _Graph, x: str, scaler: BaseEstimator) -> str:
     x = g("Add", g("Mul", x, scaler.scale_), scaler.min_)
     return g("Clip", x, *scaler.feature_range) if scaler.clip else x
 
 
-def _standard(g: _Graph, x: str, scaler: Any) -> str:
+def _standard(g: _Graph, x: str, scaler: BaseEstimator) -> str:
     x = g("Sub", x, scaler.mean_) if scaler.with_mean else x
     return g("Div", x, scaler.scale_) if scaler.with_std else x
 
 
-def _pca(g: _Graph, x: str, pca: Any) -> str:
+def _pca(g: _Graph, x: str, pca: BaseEstimator) -> str:
     matrix = pca.components_.T
     if pca.whiten:
         matrix = matrix / np.sqrt(pca.explained_variance_).clip(min=np.finfo(float).eps)
     return g("MatMul", g("Sub", x, pca.mean_), matrix)
 
 
-def _logistic(g: _Graph, x: str, model: Any) -> str:
+def _logistic(g: _Graph, x: str, model: BaseEstimator) -> str:
     W, b = dense_rows(model.coef_), model.intercept_
     if len(W) == 1:  # Two classes share one logit.
         W, b = np.vstack([0 * W, W]), np.append(0, b)
     return g("Softmax", g("Gemm", x, W.T, b))
 
 
-def _mean(g: _Graph, x: str, ensemble: Any) -> str:
+def _mean(g: _Graph, x: str, ensemble: BaseEstimator) -> str:
     members, shares = ensemble.estimators_, np.ones(len(ensemble.estimators_))
     if getattr(ensemble, "voting", "soft") != "soft":
         raise _refusal("a hard vote", "Use voting='soft'.")
     if getattr(ensemble, "weights", None) is not None:
         pairs = zip(ensemble.estimators, ensemble.weights, strict=True)
-        shares = np.array([share for (_, own), share in pairs if own != "drop"])
+        shares = np.array([share for (_, member), share in pairs if member != "drop"])
     for columns in getattr(ensemble, "estimators_features_", ()):
         if not np.array_equal(columns, range(ensemble.n_features_in_)):
             raise _refusal("an ensemble whose members see different columns")

@@ -64,10 +64,10 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
         case np.random.Generator():
             return {"generator": encode(value.bit_generator.state, arrays)}
         case Layer() if type(value) in _LAYERS.values():
-            own = {
+            settings = {
                 f.name: encode(getattr(value, f.name), arrays) for f in fields(value)
             }
-            return {"layer": {"class": type(value).__name__, **own}}
+            return {"layer": {"class": type(value).__name__, **settings}}
         case ImageScaling():
             return {"image_scaling": encode(value.shape, arrays)}
         case BaseEstimator() if can_hold(value):
@@ -81,7 +81,9 @@ def encode(value: Any, arrays: list[np.ndarray]) -> Any:
     raise refusal(getattr(value, "__name__", type(value).__name__))
 
 
-def _encode_estimator(estimator: Any, arrays: list[np.ndarray]) -> dict[str, Any]:
+def _encode_estimator(
+    estimator: BaseEstimator, arrays: list[np.ndarray]
+) -> dict[str, Any]:
     cls = type(estimator)
     params = estimator.get_params(deep=False)
     # A Pipeline would unpickle whatever it finds in its cache folder.
@@ -137,8 +139,8 @@ class Decoder:
                 return np.random.RandomState(_bit_generator(self(state)))
             case {"generator": state}:
                 return np.random.Generator(_bit_generator(self(state)))
-            case {"layer": {"class": name, **own}}:
-                settings = self._each(own)
+            case {"layer": {"class": name, **stored}}:
+                settings = self._each(stored)
                 if self.version <= 2:
                     _migrations.layer_from_version_2(settings)
                 return _LAYERS[name](**settings)

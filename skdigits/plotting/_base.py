@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from skdigits._images import flatten, resolve_image_shape
 
@@ -46,7 +47,7 @@ def literal(text: Any) -> str:
     return str(text).replace("$", r"\$")
 
 
-def as_images(X: Any, image_shape: Any = None) -> np.ndarray:
+def as_images(X: ArrayLike, image_shape: Any = None) -> np.ndarray:
     """Return rows or images as an array of shape ``(n, h, w, c)``."""
     rows, shape = flatten(X)
     rows = np.asarray(rows)

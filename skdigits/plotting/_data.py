@@ -1,11 +1,12 @@
 """Plots of a data set."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from skdigits.plotting._base import Display, as_images, literal
 
@@ -23,7 +24,7 @@ class PixelValueDisplay(Display):
     image: np.ndarray
 
     @classmethod
-    def from_image(cls, image: Any, *, ax: Axes | None = None) -> Self:
+    def from_image(cls, image: ArrayLike, *, ax: Axes | None = None) -> Self:
         """Show an image, or the flat row of a square one."""
         return cls(as_images([np.asarray(image)])[0].mean(axis=2)).plot(ax)
 
@@ -56,7 +57,7 @@ class ClassCountDisplay(Display):
     counts: pd.Series
 
     @classmethod
-    def from_labels(cls, y: Any, *, ax: Axes | None = None) -> Self:
+    def from_labels(cls, y: ArrayLike, *, ax: Axes | None = None) -> Self:
         """Count the labels ``y``."""
         return cls(pd.Series(y).value_counts().sort_index()).plot(ax)
 

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skdigits._labels import label_text
 from skdigits._parts import classifier_of, steps_of, takes_pictures
@@ -62,9 +64,9 @@ class DigitGridDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         X: Any,
-        y: Any = None,
+        y: ArrayLike | None = None,
         *,
         n_images: int = 32,
         ax: Any = None,
@@ -78,7 +80,13 @@ class DigitGridDisplay(Display):
 
     @classmethod
     def from_mistakes(
-        cls, estimator: Any, X: Any, y: Any, *, n_images: int = 24, ax: Any = None
+        cls,
+        estimator: BaseEstimator,
+        X: Any,
+        y: Any,
+        *,
+        n_images: int = 24,
+        ax: Any = None,
     ) -> Self:
         """Show a fitted model's wrong predictions, the most confident first."""
         proba = estimator.predict_proba(X)
@@ -119,7 +127,7 @@ class DigitGridDisplay(Display):
 
     @classmethod
     def from_weights(
-        cls, estimator: Any, *, n_images: int = 32, ax: Any = None
+        cls, estimator: BaseEstimator, *, n_images: int = 32, ax: Any = None
     ) -> Self:
         """Show a fitted model's first layer: one unit or filter in each cell."""
         model = classifier_of(estimator)
@@ -169,7 +177,7 @@ class DigitGridDisplay(Display):
         return {"X": image.mean(axis=2), "cmap": "gray"}
 
 
-def _seen(estimator: Any, X: Any) -> np.ndarray:
+def _seen(estimator: BaseEstimator, X: Any) -> np.ndarray:
     """Return images as the model sees them, after any normalising of pictures."""
     if takes_pictures(estimator):
         X = steps_of(estimator)[0].transform(X)

@@ -1,10 +1,11 @@
 """Training and validation curves."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skdigits._parts import classifier_of
@@ -31,7 +32,7 @@ class HistoryDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, metric: str = "loss", ax: Axes | None = None
+        cls, estimator: BaseEstimator, *, metric: str = "loss", ax: Axes | None = None
     ) -> Self:
         """Show the curves of a fitted network, also inside a Pipeline or search."""
         network = classifier_of(estimator)

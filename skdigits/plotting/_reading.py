@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from sklearn.base import BaseEstimator
 
 from skdigits.plotting._base import Display
 from skdigits.preprocessing._loading import PAGE_AREA, load_picture
@@ -31,7 +32,12 @@ class ReadingDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, reader: Any, picture: Any, *, sure: float = 0.95, ax: Axes | None = None
+        cls,
+        reader: BaseEstimator,
+        picture: Any,
+        *,
+        sure: float = 0.95,
+        ax: Axes | None = None,
     ) -> Self:
         """Read a picture, and show the result."""
         return cls(picture, reader.read([picture])[0], sure).plot(ax)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from sklearn.base import BaseEstimator
 
 from skdigits.comparison import Comparison
 from skdigits.comparison._tune import all_results, parameter_table
@@ -97,7 +98,12 @@ class SearchDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, search: Any, x: str | None = None, y: str | None = None, *, ax: Any = None
+        cls,
+        search: BaseEstimator,
+        x: str | None = None,
+        y: str | None = None,
+        *,
+        ax: Any = None,
     ) -> Self:
         """Show a fitted search over ``x`` and ``y``, by default its most varied two.
 

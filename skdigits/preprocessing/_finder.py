@@ -81,7 +81,9 @@ def find_lines(
                 fills = area > _FILLING * sheet.width * sheet.height
                 lowest = max(lowest, line.height / (_STEP if fills else dwarfed))
     inner = [line for line, _ in pieces if line.score > _VERY_SURE]
-    return _join([p for p in pieces if not any(_frames(p[0], own) for own in inner)])
+    return _join(
+        [p for p in pieces if not any(_frames(p[0], other) for other in inner)]
+    )
 
 
 def _frames(line: Line, other: Line) -> bool:
@@ -109,11 +111,11 @@ def _pieces(cells: np.ndarray, pixel: np.ndarray) -> list[np.ndarray]:
     groups, _ = ndimage.label(sure > 0.3)
     pieces = []
     for number, box in enumerate(ndimage.find_objects(groups), 1):
-        own = groups[box] == number
-        weights, said = sure[box][own], cells[box][own]
+        cells_in = groups[box] == number
+        weights, said = sure[box][cells_in], cells[box][cells_in]
         if len(weights) < 2 or weights.max() < 0.45:
             continue
-        y, x = CELL * (np.argwhere(own) + [box[0].start, box[1].start]).T
+        y, x = CELL * (np.argwhere(cells_in) + [box[0].start, box[1].start]).T
         heights = USUAL_HEIGHT * np.exp(said[:, HEIGHT].clip(-1, 1))
         middles = y + CELL / 2 + said[:, OFFSET] * heights
         places = [

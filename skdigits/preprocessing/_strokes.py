@@ -36,8 +36,8 @@ def _network() -> Network:
 def views_of(sheet: Sheet, line: Line) -> np.ndarray:
     """Return a line's strip in three channels: its ink, its hairlines and its box."""
     whole, thin = (
-        cut(own, line, DIGIT_HEIGHT, HEIGHT, MARGIN)
-        for own in (sheet, sheet.hairlines())
+        cut(version, line, DIGIT_HEIGHT, HEIGHT, MARGIN)
+        for version in (sheet, sheet.hairlines())
     )
     box, top = np.zeros_like(whole), (HEIGHT - DIGIT_HEIGHT) // 2
     box[top:-top, MARGIN:-MARGIN] = 1

@@ -77,7 +77,7 @@ def read_line(
     odds = _odds(views, [views[0].symbols])
     if odds[0] < _CLEAR:
         views += map(view, _OTHER_HEIGHTS)
-        odds = _odds(views, [own.symbols for own in views])
+        odds = _odds(views, [other.symbols for other in views])
     best = views[odds.argmax()]
     symbols, steps, n_steps = best.symbols, best.steps, len(best.p)
     if not len(symbols):

@@ -113,7 +113,9 @@ class NumberReader(BaseEstimator):
             raise ValueError(
                 f"There are {len(found)} pictures, but {len(texts)} texts."
             )
-        pairs = [pair for own in map(_tuning.matched, found, texts) for pair in own]
+        pairs = [
+            pair for matches in map(_tuning.matched, found, texts) for pair in matches
+        ]
         if not pairs:
             raise ValueError(
                 "No picture shows as many lines of writing as its text has, so there "

@@ -90,11 +90,15 @@ def read_picture(network: Network, temperature: float, picture: Picture) -> Read
                 if line.score >= min(_score_needed(span), best):
                     box = _box(line, span.left, span.right, picture)
                     found.append(Number(span.text, box, span.confidence, row_number))
-    by_line = [list(own) for _, own in groupby(found, lambda number: number.line)]
+    by_line = [
+        list(numbers) for _, numbers in groupby(found, lambda number: number.line)
+    ]
     return Reading(
-        "\n".join(" ".join(number.text for number in own) for own in by_line),
+        "\n".join(" ".join(number.text for number in numbers) for numbers in by_line),
         tuple(
-            replace(number, line=i) for i, own in enumerate(by_line) for number in own
+            replace(number, line=i)
+            for i, numbers in enumerate(by_line)
+            for number in numbers
         ),
         float(np.prod([number.confidence for number in found])) if found else 0.0,
     )

@@ -52,7 +52,7 @@ def matched(found: list[Example], text: str) -> list[tuple[Example, str]]:
         return []
     weights = [-(e.line.right - e.line.left) * e.line.score**4 for e in found]
     chosen = sorted(np.argsort(weights)[: len(texts)])
-    return [(found[i], own) for i, own in zip(chosen, texts, strict=True)]
+    return [(found[i], line_text) for i, line_text in zip(chosen, texts, strict=True)]
 
 
 class _LineBatches(NamedTuple):

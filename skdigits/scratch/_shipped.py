@@ -24,8 +24,8 @@ def with_weights(
 ) -> Network:
     """Return a network with a copy of these weights."""
     network = Network(architecture)
-    for name, own in network.weights.items():
-        own[:] = weights[name]
+    for name, array in network.weights.items():
+        array[:] = weights[name]
     return network
 
 

@@ -85,8 +85,10 @@ class Network:
             forward = own_pass if hasattr(layer, "forward") else PASSES.get(type(layer))
             if forward is None:
                 raise ValueError(f"{layer} has no method forward(self, x, context).")
-            weights, own = (self._of_layer(layer, a) for a in (self.weights, gradients))
-            context = Context(InPlace(weights), InPlace(own), rng, needs_delta)
+            weights, slots = (
+                self._of_layer(layer, a) for a in (self.weights, gradients)
+            )
+            context = Context(InPlace(weights), InPlace(slots), rng, needs_delta)
             context.inner = list(map(step, layer.inner))
             needs_delta = needs_delta or bool(context.gradients)
             return forward, layer, context

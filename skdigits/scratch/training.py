@@ -13,7 +13,12 @@ from itertools import pairwise
 import numpy as np
 
 from skdigits._images import VECTOR, even_cuts
-from skdigits._workers import WorkerPool, available_cores, one_blas_thread
+from skdigits._workers import (
+    WorkerPool,
+    available_cores,
+    one_blas_thread,
+    reusing_freed_memory,
+)
 from skdigits.architecture import Architecture
 from skdigits.scratch._updates import OptimizerState, share_out
 from skdigits.scratch.losses import Loss
@@ -25,6 +30,7 @@ from skdigits.training._schedules import Rates
 
 # In multiplications: the least work for which a shard pays, and a fit's use of workers.
 _WORK_PER_SHARD, _WORK_PER_FIT = 5e6, 5e9
+_WORK_PER_WEIGHT = 32
 # Batch norm sees one shard, and loses accuracy on fewer rows. Speed needs a few too.
 _ROWS_FOR_BATCH_NORM, _ROWS_PER_SHARD = 32, 16
 _INCREMENT = np.random.PCG64(0).state["state"]["inc"]
@@ -42,7 +48,8 @@ def train(
 ) -> None:
     """Train the network in place, until the rates end or the callbacks say to stop."""
     n_shards = _n_shards(network.architecture, batches, rates)
-    with one_blas_thread(), _pool(n_shards, network, loss, optimizer, batches) as pool:
+    pool = _pool(n_shards, network, loss, optimizer, batches)
+    with one_blas_thread(), reusing_freed_memory(), pool:
         groups = range(len(pool.job.groups))
         for epoch in rates.epochs:
             epoch_rates = rates.peak * rates.factors(epoch)
@@ -118,8 +125,6 @@ def _pool(
     optimizer: OptimizerState,
     batches: Batches,
 ) -> WorkerPool:
-    # Once it has freed one large block, glibc reuses smaller ones without page faults.
-    np.empty(30 * 2**20, np.uint8)
     job = network.architecture, loss, optimizer.rule, batches.distort
     running = np.tile(network.running, (n_shards, 1))
     gradients = np.zeros((n_shards, len(network.parameters)), network.parameters.dtype)
@@ -136,7 +141,10 @@ def _n_shards(architecture: Architecture, batches: Batches, rates: Rates) -> int
         return 1
     has_statistics = any(weight.is_running for weight in architecture.weights.values())
     most = n_rows / (_ROWS_FOR_BATCH_NORM if has_statistics else _ROWS_PER_SHARD) + 0.25
-    return max(1, int(min(most, work / _WORK_PER_SHARD, available_cores())))
+    # Each shard writes a whole gradient, and each of those has to be read again.
+    n_weights = sum(map(math.prod, architecture.weight_shapes.values()))
+    worthwhile = work / max(_WORK_PER_SHARD, _WORK_PER_WEIGHT * n_weights)
+    return max(1, int(min(most, worthwhile, available_cores())))
 
 
 def _shards(batch: Rows, n_shards: int) -> list[Rows]:

@@ -313,3 +313,10 @@ def test_start_from_gives_other_classes_a_new_output_layer(tiny, digits):
 def test_an_activation_in_the_place_of_the_bias_is_refused(layer):
     with pytest.raises(ValueError, match=r"'bias' .* Activation"):
         layer(64, bias="relu")
+
+
+def test_validation_rows_are_no_copies_of_training_rows(tiny_scratch):
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.random((60, 64)), (5, 1)), np.tile(rng.integers(2, size=60), 5)
+    history = tiny_scratch(validation_fraction=0.3, epochs=40).fit(X, y).history_
+    assert history["val_accuracy"][-1] < 0.8 < history["accuracy"][-1]

@@ -53,8 +53,8 @@ def start_workers(count):
 
 @pytest.fixture(autouse=True)
 def _any_work_is_shared(monkeypatch):
-    monkeypatch.setattr(training, "_WORK_PER_SHARD", 1)
-    monkeypatch.setattr(training, "_WORK_PER_FIT", 1)
+    for name in ("_WORK_PER_SHARD", "_WORK_PER_FIT", "_WORK_PER_WEIGHT"):
+        monkeypatch.setattr(training, name, 1)
     yield
     _pool.end_idle_workers()
 
@@ -171,13 +171,18 @@ def test_a_map_keeps_the_order_the_warnings_and_the_first_error():
         parallel_map(slowly, [*range(20, 60), -5, None])
 
 
-def test_members_and_pictures_are_the_same_on_workers(digits, write_text, monkeypatch):
+@pytest.mark.parametrize("n_members", [3, 4])
+def test_members_and_pictures_are_the_same_on_workers(
+    digits, write_text, monkeypatch, n_members
+):
     X, y = (np.concatenate([part] * 3) for part in digits)
     pictures, reader = (
         [write_text(str(n)) for n in range(30)],
         load_pretrained("numbers"),
     )
-    model = AveragingClassifier(ScratchCNNClassifier(4, epochs=1), 4, random_state=0)
+    model = AveragingClassifier(
+        ScratchCNNClassifier(4, epochs=1), n_members, random_state=0
+    )
 
     def results():
         with using_cores(3):

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 from scipy.sparse import issparse
-from sklearn.model_selection import StratifiedKFold
 
 from skdigits._images import FEWEST_PIXELS, chunks, flatten
 
@@ -54,14 +53,3 @@ def _key_of_picture(picture: Any) -> object:
         return joblib.hash((picture.size, picture.getpalette(), picture.tobytes()))
     array = np.asarray(picture)
     return next(_keys(array[None])) if array.dtype.kind in "biuf" else object()
-
-
-class DistinctKFold(StratifiedKFold):
-    """Stratified folds of the distinct images, whose copies go along with them."""
-
-    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Any]:
-        """Yield the rows to train on and those to test, as ``StratifiedKFold`` does."""
-        distinct, image = np.unique(originals(X), return_inverse=True)
-        for _, tested in super().split(distinct, np.asarray(y)[distinct]):
-            is_tested = np.isin(image, tested)
-            yield np.flatnonzero(~is_tested), np.flatnonzero(is_tested)
