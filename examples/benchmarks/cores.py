@@ -1,7 +1,7 @@
 """The same work on 1, 2, 4, 8 and 16 cores, as far as the machine has them.
 
-Each count runs in a process of its own, which is held to that many cores. The first call
-of a process is timed apart, as it also starts the workers.
+Each count runs in a process of its own, which is held to that many cores. The first
+call of a process is timed apart, as it also starts the workers.
 """
 
 import json
