@@ -19,9 +19,11 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from skdigits import load_pretrained
 from skdigits.datasets import read_digits
 from skdigits.preprocessing import BlankPictureWarning
-from skdigits.reading._texts import as_texts
+from skdigits.reading._texts import all_texts
 
 NUMBERS = ["plain", "logbook", "logbook_decimals", "cheques", "registers"]
+NUMBERS += ["weather", "rainfall"]
+WITH_MARKS = ["logbook_decimals", "rainfall"]
 # The shipped reader's development never looked at these.
 UNSEEN = ["logbook_train", "cheques_train"]
 # The model card gives the peer the best of these for each set.
@@ -115,7 +117,9 @@ def digits(results, arguments):
     for name in ("letters", "symbols"):
         refused = model.predict(listed(data / "not_digits" / name)[0]) == -1
         results.add(data=f"{name} refused", **halves(refused))
-    several = [path for name in NUMBERS for path in listed(data / "numbers" / name)[0]]
+    several = [
+        path for name in NUMBERS[:5] for path in listed(data / "numbers" / name)[0]
+    ]
     results.add(data="numbers refused", **halves(model.predict(several) == -1))
     rows, labels = read_digits(data / "pictures" / "photos")
     scores = cross_val_score(
@@ -126,7 +130,7 @@ def digits(results, arguments):
 
 def are_right(name, true, read):
     """Compare every digit and, for the decimals, the mark."""
-    ignored = r"[^0-9.]" if "decimals" in name else r"[^0-9]"
+    ignored = r"[^0-9.]" if name in WITH_MARKS else r"[^0-9]"
     own, theirs = (
         [re.sub(ignored, "", t.replace(",", ".")) for t in texts]
         for texts in (true, read)
@@ -134,13 +138,14 @@ def are_right(name, true, read):
     return np.array(own) == np.array(theirs)
 
 
-def score_reader(results, reader, folder):
+def score_reader(results, reader, folder, **tags):
     paths, labels = listed(folder)
     readings = reader.read(paths)
     right = are_right(folder.name, labels, [reading.text for reading in readings])
     sure = np.array([reading.confidence >= 0.95 for reading in readings])
     results.add(
         data=folder.name,
+        **tags,
         **halves(right),
         sure=int(sure.sum()),
         sure_right=int(right[sure].sum()),
@@ -156,7 +161,7 @@ def numbers(results, arguments):
         score_reader(results, reader, folder)
     paths, labels = listed(data / "pages")
     for path, text, read in zip(
-        paths, as_texts(labels), reader.predict(paths), strict=True
+        paths, all_texts(labels), reader.predict(paths), strict=True
     ):
         lines = [re.sub(r"\D", "", line) for line in read.splitlines()]
         right = [re.sub(r"\D", "", line) in lines for line in text.splitlines()]
@@ -183,6 +188,23 @@ def tuned(results, arguments):
             score_reader(results, reader, folder / test)
 
 
+def taught(results, arguments):
+    """Learn without labels, from whole numbers alone, and under a pattern."""
+    folder = arguments.data / "numbers"
+    for test in NUMBERS[1:]:
+        name = f"{test}_train" if f"{test}_train" in UNSEEN else test
+        reader = load_pretrained("numbers").set_params(random_state=0)
+        time = seconds(reader.fit, listed(folder / name)[0])
+        score_reader(results, reader, folder / test, unlabelled=name, seconds=time)
+    paths, labels = listed(folder / "logbook_train")
+    whole = np.flatnonzero([label.isdigit() for label in labels])[:300]
+    reader.fit([paths[i] for i in whole], labels[whole])
+    for test in WITH_MARKS:
+        score_reader(results, reader, folder / test, after="300 whole numbers")
+    reader = load_pretrained("numbers").set_params(pattern=r"\d{0,2}\.\d\d")
+    score_reader(results, reader, folder / "rainfall", pattern=reader.pattern)
+
+
 def peer(results, arguments):
     from rapidocr import RapidOCR
 
@@ -204,7 +226,7 @@ def peer(results, arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (digits, numbers, tuned, peer)}
+    parts = {part.__name__: part for part in (digits, numbers, tuned, taught, peer)}
     options = parser(__doc__)
     options.add_argument("data", type=Path)
     options.add_argument("parts", nargs="*", help=f"only these anew, of {list(parts)}")

@@ -37,9 +37,12 @@ def run(arguments: Namespace) -> None:
     model = open_model(arguments.model)
     with found_data(arguments, "test", outputs) as found:
         is_reader = isinstance(model, NumberReader) if arguments.model else None
+        is_reader = True if arguments.pattern and is_reader is None else is_reader
         if (texts := _numbers.texts_of(found, arguments, is_reader)) is not None:
-            reader = model if is_reader else load_pretrained("numbers")
+            reader = model if arguments.model else load_pretrained("numbers")
+            reader = _numbers.with_pattern(reader, arguments.pattern)
             return _numbers.evaluate(reader, found, texts, arguments)
+        _numbers.with_pattern(model, arguments.pattern)
         data, y = read_labelled(found, arguments)
     if not set(label_text(y)) & set(label_text(model.classes_)):
         raise ValueError(

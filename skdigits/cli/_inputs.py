@@ -51,6 +51,12 @@ def read_labelled(found: Found, arguments: Namespace) -> tuple[Dataset, np.ndarr
     return data, data.y
 
 
+def name_pattern(found: Found) -> str | None:
+    """Return a pattern that finds a lone digit in each picture's name, if one does."""
+    names = [file.path.name for file in found.pictures]
+    return next((p for p in _PATTERNS if all(re.search(p, n) for n in names)), None)
+
+
 def no_labels(found: Found) -> ValueError:
     """Return the error that says how to label this kind of data."""
     if not found.pictures:
@@ -58,13 +64,11 @@ def no_labels(found: Found) -> ValueError:
             f"{found.source} has no labels. Add a label column, or pass a file of "
             "labels with --labels."
         )
-    names = [file.path.name for file in found.pictures]
-    fits = (p for p in _PATTERNS if all(re.search(p, name) for name in names))
     return ValueError(
         f"{found.source} has no labels. Put the pictures in a sub-folder for each "
         "digit, or add a labels.csv with the columns file and label. If their names "
         "hold the labels, pass a label_pattern that finds them, such as "
-        f'--label-pattern "{next(fits, _PATTERNS[0])}".'
+        f'--label-pattern "{name_pattern(found) or _PATTERNS[0]}".'
     )
 
 

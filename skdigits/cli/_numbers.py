@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from skdigits.cli._inputs import no_labels, request_of
+from skdigits.cli._inputs import name_pattern, no_labels, request_of
 from skdigits.datasets._finding import Found
 from skdigits.datasets._pictures import pages
 from skdigits.datasets._reader import picture_labels
 from skdigits.preprocessing._loading import DIGIT_AREA, Page
-from skdigits.reading._texts import are_right, as_texts
+from skdigits.reading import NumberReader
+from skdigits.reading._texts import all_texts, are_right
 
 _SHOWN = 36
 
@@ -41,7 +42,27 @@ def texts_of(
         re.fullmatch(r"[-\d., /]*\d.*\d.*", str(label).removesuffix(".0"))
         for label in y
     ]
-    return as_texts(y) if is_reader or sum(map(bool, several)) > 0.2 * len(y) else None
+    return all_texts(y) if is_reader or sum(map(bool, several)) > 0.2 * len(y) else None
+
+
+def is_unlabelled(found: Found, arguments: Namespace) -> bool:
+    """Whether these are pictures for the reader to teach itself on."""
+    if not found.pictures or arguments.model not in (None, "numbers"):
+        return False
+    if arguments.model is None and name_pattern(found):
+        return False  # Their names may be meant as labels.
+    return picture_labels(found, request_of(arguments), as_text=True) is None
+
+
+def with_pattern(reader: BaseEstimator, pattern: str | None) -> BaseEstimator:
+    """Give a reader the command's ``--pattern``, which no other model can take."""
+    if pattern is None:
+        return reader
+    if not isinstance(reader, NumberReader):
+        raise ValueError(
+            "--pattern is for the number reader, and pictures. Leave it out."
+        )
+    return reader.set_params(pattern=pattern)
 
 
 def pictures_of(found: Found) -> Iterator[Page]:

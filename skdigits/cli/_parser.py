@@ -22,6 +22,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "REGEX",
         "help": r"finds each picture's label in its name, as ^(\d)_ does in 3_017.png",
     },
+    "--pattern": {
+        "metavar": "REGEX",
+        "help": r"what a number in the pictures looks like, such as \d+\.\d",
+    },
     "--subset": {
         "choices": ("train", "test"),
         "help": "the part of a folder or archive to read, if not the usual one",
@@ -143,7 +147,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("models", "List the catalogue, or describe one model.")
     add("name", nargs="?", help="a model whose parameters and layers to print")
 
-    add = command("train", "Train a model and save it.", *fitting, "--set")
+    add = command("train", "Train a model and save it.", *fitting, "--set", "--pattern")
     add("data", type=_values.path, help=_DATA)
     add(
         "--model",
@@ -194,7 +198,13 @@ def build_parser() -> argparse.ArgumentParser:
         help="file for the best model",
     )
 
-    add = command("evaluate", "Score a model on labelled data.", *labelled, "--report")
+    add = command(
+        "evaluate",
+        "Score a model on labelled data.",
+        *labelled,
+        "--report",
+        "--pattern",
+    )
     add("data", type=_values.path, help=_DATA)
     add("--model", **model_file)
 
@@ -202,6 +212,7 @@ def build_parser() -> argparse.ArgumentParser:
         "predict",
         "Read the numbers in pictures and PDFs, or the digits in tables.",
         *reading,
+        "--pattern",
     )
     add(
         "inputs",

@@ -16,7 +16,7 @@ from skdigits._workers import parallel_map
 from skdigits.cli._answers import answer
 from skdigits.cli._console import complain
 from skdigits.cli._inputs import open_model, request_of
-from skdigits.cli._numbers import one_line
+from skdigits.cli._numbers import one_line, with_pattern
 from skdigits.cli._outputs import READINGS, SUBMISSION, Outputs
 from skdigits.datasets._dataset import Dataset
 from skdigits.datasets._finding import Found, find_digits
@@ -62,6 +62,10 @@ def run(arguments: Namespace) -> int:
                 "separate runs, as their results have different forms."
             )
         model = open_model(arguments.model)
+        if arguments.pattern is not None:
+            is_shipped = not (arguments.model or tables)
+            model = load_pretrained("numbers") if is_shipped else model
+            model = with_pattern(model, arguments.pattern)
         if tables:
             table, sources = _predict_tables(model, tables, arguments)
             text = to_csv(table)

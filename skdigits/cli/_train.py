@@ -11,6 +11,7 @@ from skdigits.catalog import make_model
 from skdigits.cli import _numbers
 from skdigits.cli._inputs import found_data, read_labelled
 from skdigits.cli._outputs import MODEL, Outputs
+from skdigits.datasets._pictures import pages
 from skdigits.persistence import save_model
 from skdigits.pretrained import load_pretrained
 
@@ -23,17 +24,24 @@ def run(arguments: Namespace) -> None:
     outputs, name = Outputs((arguments.out, MODEL)), arguments.model
     with found_data(arguments, "train", outputs) as found:
         is_reader = None if name in (None, "pretrained") else name == "numbers"
-        texts = _numbers.texts_of(found, arguments, is_reader)
-        name = "numbers" if texts is not None else name or _USUAL
+        unlabelled = _numbers.is_unlabelled(found, arguments)
+        is_reader = True if arguments.pattern and name is None else is_reader
+        texts = None if unlabelled else _numbers.texts_of(found, arguments, is_reader)
+        name = "numbers" if unlabelled or texts is not None else name or _USUAL
         model = _model(name, {"random_state": arguments.seed} | dict(arguments.set))
-        if texts is None:
+        model = _numbers.with_pattern(model, arguments.pattern)
+        if name == "numbers":
+            each_page = (page for _, page in pages(found.pictures))
+            pictures = each_page if unlabelled else _numbers.pictures_of(found)
+            seconds = _fit(model, pictures, texts, arguments.quiet)
+            source, count = found.source, model.n_pictures_
+        else:
             data, y = read_labelled(found, arguments)
             seconds = _fit(model, in_form_for(model, data.images), y, arguments.quiet)
             source, count = data.source, len(y)
-        else:
-            seconds = _fit(model, _numbers.pictures_of(found), texts, arguments.quiet)
-            source, count = found.source, len(texts)
     save_model(model, arguments.out)
+    if unlabelled:
+        print(f"{source} has no labels, so the reader learnt from its surest readings.")
     print(
         f"Trained {name} on {count:,} images from {source} in {seconds:.1f} s, and "
         f"saved it to {arguments.out}."

@@ -29,7 +29,7 @@ ESTIMATORS: dict[str, tuple[str, tuple[str, ...]]] = {
     "RefusingCNNClassifier": ("skdigits.estimators", (*_NETWORK, "refuses_")),
     "NumberReader": (
         "skdigits.reading",
-        ("layers_", "weights_", "temperature_", "history_"),
+        ("layers_", "weights_", "temperature_", "history_", "n_pictures_"),
     ),
     "AveragingClassifier": ("skdigits", ("estimators_",)),
     "Augmentation": ("skdigits", ()),

@@ -1,5 +1,7 @@
 """From one line of writing to its numbers, with their places and their odds."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +11,8 @@ from scipy.special import softmax
 
 from skdigits.preprocessing._ink import Line, Sheet
 from skdigits.reading import _ctc
-from skdigits.reading._lines import MARGIN, STEP, SYMBOLS, strip_of
+from skdigits.reading._lines import MARGIN, STEP, SYMBOLS, encode, strip_of
+from skdigits.reading._patterns import Pattern
 from skdigits.scratch._shipped import run_on_one
 from skdigits.scratch.network import Network
 
@@ -23,6 +26,11 @@ _AFTER_A_POINT = 1.3
 _CLEAR, _OTHER_HEIGHTS = 0.8, (0.85, 1.18)
 # The finder tends to stop short of a line's ends, by up to this share of its height.
 _SLACK = 0.2
+# The odds, against one that fits, of a number that breaks the user's pattern.
+_BROKEN_RULE = 0.1
+
+#: Where a number starts and ends, as shares of its strip's width.
+Borders = tuple[float, float]
 
 
 class Span(NamedTuple):
@@ -44,12 +52,16 @@ class _View:
         p[:, _POINT], p[:, _COMMA] = p[:, _POINT] + p[:, _COMMA], 0
         self.symbols, self.steps = _ctc.best_path(p)
 
+    def steps_within(self, borders: Borders) -> slice:
+        start, end = borders
+        return slice(int(start * len(self.p)), round(end * len(self.p)) + 1)
+
 
 def _odds(
     views: list[_View], texts: list[np.ndarray], start: float = 0, end: float = 1
 ) -> np.ndarray:
     """Return each text's mean probability, between two shares of the strips' widths."""
-    parts = [v.p[int(start * len(v.p)) : round(end * len(v.p)) + 1] for v in views]
+    parts = [view.p[view.steps_within((start, end))] for view in views]
     # Steps that are surely blank make all views equally long, and change no odds.
     p = np.zeros((len(texts), len(views), max(map(len, parts)), len(SYMBOLS)))
     p[..., 0] = 1
@@ -62,22 +74,65 @@ def _odds(
     return np.exp(log_p).reshape(len(texts), -1).mean(axis=1)
 
 
-def read_line(
-    network: Network, temperature: float, sheet: Sheet, line: Line
-) -> Iterator[Span]:
-    """Yield the numbers of the text that is likeliest over all views of a line."""
-    slack = _SLACK * line.height
-    wide = line._replace(left=line.left - slack, right=line.right + slack)
+class Decoder(NamedTuple):
+    """A line network, what its outputs are divided by, and any rule for a number."""
 
-    def view(factor: float) -> _View:
-        strip = strip_of(sheet, wide._replace(height=factor * line.height))
-        return _View(run_on_one(network, strip, STEP)[0] / temperature)
+    network: Network
+    temperature: float
+    pattern: Pattern | None = None
 
-    views = [view(1)]
-    odds = _odds(views, [views[0].symbols])
-    if odds[0] < _CLEAR:
-        views += map(view, _OTHER_HEIGHTS)
-        odds = _odds(views, [other.symbols for other in views])
+    def read_line(self, sheet: Sheet, line: Line) -> Iterator[Span]:
+        """Yield the numbers of the text that is likeliest over all views of a line."""
+        slack = _SLACK * line.height
+        wide = line._replace(left=line.left - slack, right=line.right + slack)
+
+        def view(factor: float) -> _View:
+            strip = strip_of(sheet, wide._replace(height=factor * line.height))
+            return _View(run_on_one(self.network, strip, STEP)[0] / self.temperature)
+
+        views = [view(1)]
+        odds = _odds(views, [views[0].symbols])
+        if odds[0] < _CLEAR:
+            views += map(view, _OTHER_HEIGHTS)
+            odds = _odds(views, [other.symbols for other in views])
+        parts = list(_numbers(views, odds, line, wide))
+        if self.pattern is None or not parts:
+            return (span for span, _ in parts)
+        spans = [_fitting(self.pattern, views, *part) for part in parts]
+        if len(spans) > 1:
+            # What seemed a space may lie within a number.
+            text = "".join(span.text for span, _ in parts)
+            joined = Span(text, spans[0].left, spans[-1].right, 0.0)
+            whole = _fitting(self.pattern, views, joined, (0, 1))
+            if math.prod(span.confidence for span in spans) < whole.confidence / 2:
+                return iter([whole])
+        return iter(spans)
+
+
+def _fitting(
+    pattern: Pattern, views: list[_View], free: Span, borders: Borders
+) -> Span:
+    """Return the likeliest text that fits: doubtful, if another is far likelier."""
+    texts: dict[str, str] = {}
+    for view in views:
+        steps = view.steps_within(borders)
+        for text in pattern.likeliest(view.p[steps], view.is_comma[steps]):
+            texts.setdefault(text.replace(",", "."), text)
+    if not texts:
+        return free._replace(confidence=0.0)
+    odds = _odds(views, [np.array(encode(text)) for text in texts], *borders)
+    by_number: dict[str, float] = defaultdict(float)
+    for text, share in zip(texts.values(), odds.tolist(), strict=True):
+        by_number[pattern.fitted(text) or text] += share
+    best, total = max(by_number, key=by_number.__getitem__), min(odds.sum(), 1)
+    confidence = by_number[best] / (total + _BROKEN_RULE * (1 - total))
+    return free._replace(text=best, confidence=min(float(confidence), 1.0))
+
+
+def _numbers(
+    views: list[_View], odds: np.ndarray, line: Line, wide: Line
+) -> Iterator[tuple[Span, Borders]]:
+    """Cut the best view's text into numbers, each with its part of the strip."""
     best = views[odds.argmax()]
     symbols, steps, n_steps = best.symbols, best.steps, len(best.p)
     if not len(symbols):
@@ -100,7 +155,8 @@ def read_line(
                 odds = _odds(
                     views, [symbols[first:stop]], borders[first], borders[stop]
                 )
-            yield Span(text, lefts[first], rights[stop - 1], float(odds.max()))
+            span = Span(text, lefts[first], rights[stop - 1], float(odds.max()))
+            yield span, (borders[first], borders[stop])
 
 
 def _spaces(symbols: np.ndarray, xs: np.ndarray, height: float) -> list[int]:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,13 +16,16 @@ from skdigits import _rules
 from skdigits._rules import draw_seed
 from skdigits.preprocessing._inputs import for_each_picture
 from skdigits.preprocessing._loading import PAGE_AREA, Picture
-from skdigits.reading import _lines, _tuning
+from skdigits.reading import _lines, _teaching, _tuning
+from skdigits.reading._decoding import Decoder
+from skdigits.reading._patterns import Pattern
 from skdigits.reading._reading import Reading, read_picture
-from skdigits.reading._texts import are_right, as_texts
+from skdigits.reading._texts import all_texts, are_right, as_texts
 from skdigits.scratch._shipped import with_weights
 from skdigits.scratch.network import Network
 
 _RULES = {
+    "pattern": _rules.Rule("a string", lambda v: isinstance(v, str)) | _rules.NONE,
     "epochs": _rules.COUNT,
     "learning_rate": _rules.POSITIVE | _rules.one_of("auto"),
     "digits_only": _rules.BOOLEAN,
@@ -43,8 +47,11 @@ class NumberReader(BaseEstimator):
 
     Parameters
     ----------
+    pattern : str, default=None
+        A regular expression for a number, such as ``r"\\d+\\.\\d"``. The reading is
+        the likeliest text that fits. Where the picture says otherwise, it is doubtful.
     epochs : int, default=40
-        Passes over the pictures in ``fit``.
+        Passes over the pictures in ``fit``. Self-teaching shares them among its rounds.
     learning_rate : float or "auto", default="auto"
         Muon's step size, at its peak. "auto" is 0.01, and less for under 1,000 lines.
     digits_only : bool, default=False
@@ -65,6 +72,8 @@ class NumberReader(BaseEstimator):
         Its weights.
     temperature_ : float
         What its outputs are divided by, so that the confidence is calibrated.
+    n_pictures_ : int
+        The number of pictures that the last ``fit`` learnt from.
     history_ : dict of lists
         The median ``loss`` of each epoch of the last ``fit``.
 
@@ -79,6 +88,7 @@ class NumberReader(BaseEstimator):
     ['77']
     """
 
+    pattern: str | None = None
     epochs: int = 40
     learning_rate: float | str = "auto"
     digits_only: bool = False
@@ -91,45 +101,59 @@ class NumberReader(BaseEstimator):
     @classmethod
     def _shipped(cls) -> Self:
         network = _lines.shipped_network()
-        return cls()._keep(with_weights(network.architecture, network.weights), [])
+        return cls()._keep(
+            with_weights(network.architecture, network.weights),
+            _SHIPPED_TEMPERATURE,
+            [],
+        )
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
         """Fine-tune the network that reads a line. If that fails, nothing changes.
 
         Parameters
         ----------
         X : sequence of paths, Pillow images or arrays
             Pictures of any sizes.
-        y : array-like of shape (n_pictures,)
+        y : array-like of shape (n_pictures,), default=None
             The text of each, as :meth:`predict` would give it. No boxes are needed.
+            Where a text is ``None``, or without ``y``, the reader learns from its own
+            surest readings.
 
         Returns
         -------
         self
         """
-        _rules.check_parameters(self, _RULES)
-        texts, found = as_texts(y), for_each_picture(_tuning.lines_in, X, PAGE_AREA)
+        resume = self.warm_start and hasattr(self, "weights_")
+        start = self._network() if resume else _lines.shipped_network()
+        network = with_weights(start.architecture, start.weights)
+        read = partial(_tuning.read_example, self._decoder(network, 1.0))
+        found = for_each_picture(_tuning.lines_in, X, PAGE_AREA)
+        texts = [None] * len(found) if y is None else as_texts(y)
         if len(texts) != len(found):
             raise ValueError(
                 f"There are {len(found)} pictures, but {len(texts)} texts."
             )
-        pairs = [
-            pair for matches in map(_tuning.matched, found, texts) for pair in matches
+        by_picture = _teaching.labelled_lines(found, texts)
+        _teaching.check_order(by_picture, texts, read)
+        labelled = [pair for pairs in by_picture for pair in pairs]
+        unlabelled = [
+            example
+            for examples, text in zip(found, texts, strict=True)
+            for example in examples
+            if text is None and example.line.score
         ]
-        if not pairs:
-            raise ValueError(
-                "No picture shows as many lines of writing as its text has, so there "
-                "is nothing to learn from. Crop the pictures to single lines."
-            )
-        resume = self.warm_start and hasattr(self, "weights_")
-        start = self._network() if resume else _lines.shipped_network()
-        network = with_weights(start.architecture, start.weights)
-        rate = self.learning_rate
-        if isinstance(rate, str):
-            rate = _RATE * math.sqrt(min(len(pairs) / _ENOUGH_LINES, 1))
-        seed = draw_seed(self.random_state)
-        losses = _tuning.tune(network, pairs, self.epochs, rate, seed, self.verbose)
-        return self._keep(network, losses)
+        rng, losses = np.random.default_rng(draw_seed(self.random_state)), []
+        rounds = _teaching.ROUNDS if unlabelled else (0.0,)
+        for share in rounds:
+            pairs = labelled + _teaching.surest(unlabelled, share, read)
+            if not pairs:
+                raise ValueError("No picture shows a number to learn from.")
+            epochs = math.ceil(self.epochs / len(rounds))
+            rate, seed = self._rate(len(pairs)), draw_seed(rng)
+            losses += _tuning.tune(network, pairs, epochs, rate, seed, self.verbose)
+        used = {id(example) for example, _ in pairs}
+        self.n_pictures_ = sum(any(id(e) in used for e in lines) for lines in found)
+        return self._keep(network, _TUNED_TEMPERATURE, losses)
 
     def read(self, X: Any) -> list[Reading]:
         """Read each picture, with each number's box and confidence.
@@ -178,25 +202,33 @@ class NumberReader(BaseEstimator):
         -------
         float
         """
-        right = are_right(as_texts(y), self.predict(X), self.digits_only)
+        right = are_right(all_texts(y), self.predict(X), self.digits_only)
         return float(np.average(right, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.input_tags.string = True
-        tags.target_tags.required = True
         return tags
 
-    def _keep(self, network: Network, losses: list[float]) -> Self:
+    def _keep(self, network: Network, temperature: float, losses: list[float]) -> Self:
         self.layers_, self.weights_ = network.architecture.layers, network.weights
-        self.temperature_ = _TUNED_TEMPERATURE if losses else _SHIPPED_TEMPERATURE
-        self.history_ = {"loss": losses}
+        self.temperature_, self.history_ = temperature, {"loss": losses}
         return self
 
     def _read_one(self) -> Callable[[Picture], Reading]:
         """Return a function that a worker can run without scikit-learn."""
         check_is_fitted(self, msg=_NOT_FITTED)
-        return partial(read_picture, self._network(), self.temperature_)
+        return partial(read_picture, self._decoder(self._network(), self.temperature_))
+
+    def _decoder(self, network: Network, temperature: float) -> Decoder:
+        _rules.check_parameters(self, _RULES)
+        pattern = None if self.pattern is None else Pattern(self.pattern)
+        return Decoder(network, temperature, pattern)
+
+    def _rate(self, n_lines: int) -> float:
+        if isinstance(self.learning_rate, str):
+            return _RATE * math.sqrt(min(n_lines / _ENOUGH_LINES, 1))
+        return self.learning_rate
 
     def _network(self) -> Network:
         return with_weights(_lines.architecture(self.layers_), self.weights_)

@@ -8,8 +8,7 @@ import numpy as np
 from skdigits.preprocessing._finder import find_lines
 from skdigits.preprocessing._ink import Line, Sheet
 from skdigits.preprocessing._loading import Picture
-from skdigits.reading._decoding import Span, read_line
-from skdigits.scratch.network import Network
+from skdigits.reading._decoding import Decoder, Span
 
 # The finder's scores from which a line is kept: any line, one of several marks, and one
 # that also reads clearly. The best line of a picture is always kept.
@@ -78,7 +77,7 @@ def rows_of(sheet: Sheet) -> list[list[Line]]:
     return [sorted(row) for row in rows]
 
 
-def read_picture(network: Network, temperature: float, picture: Picture) -> Reading:
+def read_picture(decoder: Decoder, picture: Picture) -> Reading:
     """Read all numbers of a picture."""
     sheet = Sheet(picture.grey())
     rows = rows_of(sheet)
@@ -86,7 +85,7 @@ def read_picture(network: Network, temperature: float, picture: Picture) -> Read
     found = []
     for row_number, row in enumerate(rows):
         for line in row:
-            for span in read_line(network, temperature, sheet, line):
+            for span in decoder.read_line(sheet, line):
                 if line.score >= min(_score_needed(span), best):
                     box = _box(line, span.left, span.right, picture)
                     found.append(Number(span.text, box, span.confidence, row_number))

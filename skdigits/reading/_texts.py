@@ -1,31 +1,45 @@
 """Texts as labels: tidying them, and comparing them."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
 
-def as_texts(y: Any) -> list[str]:
+def as_texts(y: ArrayLike) -> list[str | None]:
     """Return labels as the reader would write them. `` / `` ends a line.
 
-    >>> as_texts([7.0, "1  2 / 3,5", "508R"])
-    ['7', '1 2\\n3,5', '508?']
+    >>> as_texts([7.0, "1  2 / 3,5", "508R", float("nan")])
+    ['7', '1 2\\n3,5', '508?', None]
     """
-    texts = []
-    for number, label in enumerate(column_or_1d(np.asarray(y, dtype=object))):
-        if label is None or label != label:
-            raise ValueError(f'Picture {number} has no text. For a blank one, pass "".')
-        text = str(label).removesuffix(".0") if isinstance(label, float) else str(label)
-        lines = (
-            " ".join(line.split()) for line in text.replace(" / ", "\n").splitlines()
+    return [
+        None if pd.isna(label) else _as_text(label)
+        for label in column_or_1d(np.asarray(y, dtype=object))
+    ]
+
+
+def all_texts(y: ArrayLike) -> list[str]:
+    """Return labels as :func:`as_texts` does, none of which may be missing."""
+    texts = as_texts(y)
+    if None in texts:
+        raise ValueError(
+            f'Picture {texts.index(None)} has no text. For a blank one, pass "".'
         )
-        texts.append(re.sub(r"[^0-9.,\- \n]", "?", "\n".join(filter(None, lines))))
-    return texts
+    return [text for text in texts if text is not None]
 
 
-def are_right(true: list[str], read: Any, digits_only: bool = False) -> np.ndarray:
+def _as_text(label: object) -> str:
+    text = str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+    lines = (" ".join(line.split()) for line in text.replace(" / ", "\n").splitlines())
+    return re.sub(r"[^0-9.,\- \n]", "?", "\n".join(filter(None, lines)))
+
+
+def are_right(
+    true: list[str], read: Iterable[str], digits_only: bool = False
+) -> np.ndarray:
     """Mark the readings that match. Point and comma count alike.
 
     >>> are_right(["1,5", "15"], ["1.5", "1.5"]), are_right(["15"], ["1.5 -"], True)

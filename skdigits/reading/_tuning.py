@@ -11,8 +11,17 @@ from PIL import Image
 from skdigits.preprocessing._ink import Line, Sheet
 from skdigits.preprocessing._loading import Picture
 from skdigits.reading._ctc import CTCLoss
-from skdigits.reading._lines import DIGIT_HEIGHT, by_width, padded, shaken, strip_of
+from skdigits.reading._decoding import Decoder, Span
+from skdigits.reading._lines import (
+    DIGIT_HEIGHT,
+    MARGIN,
+    by_width,
+    padded,
+    shaken,
+    strip_of,
+)
 from skdigits.reading._reading import rows_of
+from skdigits.reading._rehearsal import rehearsal_lines
 from skdigits.scratch._updates import OptimizerState
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Muon
@@ -22,6 +31,8 @@ from skdigits.training._callbacks import CallbackList, MedianLoss, ProgressBar
 from skdigits.training._schedules import Rates
 
 BATCH = 32
+# For each of the user's lines, an epoch has so many to rehearse.
+_REHEARSED = 0.25
 # Around a line, this many of its heights are kept for cutting it anew in each epoch.
 _SURROUNDINGS = 1.6
 
@@ -45,18 +56,16 @@ def lines_in(picture: Picture) -> list[Example]:
     ]
 
 
-def matched(found: list[Example], text: str) -> list[tuple[Example, str]]:
-    """Pair the lines of a text with the weightiest lines that were found."""
-    texts = text.split("\n")
-    if not text or len(found) < len(texts):
-        return []
-    weights = [-(e.line.right - e.line.left) * e.line.score**4 for e in found]
-    chosen = sorted(np.argsort(weights)[: len(texts)])
-    return [(found[i], line_text) for i, line_text in zip(chosen, texts, strict=True)]
+def read_example(decoder: Decoder, example: Example) -> list[Span]:
+    """Return the numbers of a line."""
+    return list(decoder.read_line(*example))
 
 
 class _LineBatches(NamedTuple):
-    """Lines that are cut out and distorted anew in each epoch."""
+    """Lines that are cut out and distorted anew in each epoch, and some to rehearse.
+
+    A line to rehearse is known by a number below 0.
+    """
 
     examples: Sequence[Example]
     texts: Sequence[str]
@@ -64,25 +73,39 @@ class _LineBatches(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        return len(self.texts)
+        return len(self.texts) + math.ceil(_REHEARSED * len(self.texts))
 
     @property
     def distort(self) -> Distortion:
         return partial(_strips, self.examples)
 
     def of_epoch(self, epoch: int) -> Iterator[Rows]:
+        old, rng = rehearsal_lines(), np.random.default_rng([self.seed, epoch, 1])
+        drawn = rng.integers(-len(old), 0, self.n_rows - len(self.texts))
         lines = [example.line for example in self.examples]
-        widths = np.array(
-            [(line.right - line.left) / line.height + 1 for line in lines]
+        widths = [
+            DIGIT_HEIGHT * (line.right - line.left) / line.height + 2 * MARGIN
+            for line in lines
+        ]
+        return by_width(
+            np.append(np.arange(len(lines)), drawn),
+            [*self.texts, *(old[number][1] for number in drawn)],
+            np.append(widths, [old[number][0].shape[1] for number in drawn]),
+            BATCH,
+            [self.seed, epoch],
         )
-        numbers = np.arange(len(lines))
-        return by_width(numbers, self.texts, widths, BATCH, [self.seed, epoch])
 
 
 def _strips(
     examples: Sequence[Example], numbers: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    return padded([_distorted(examples[number], rng) for number in numbers])
+    def strip(number: int) -> np.ndarray:
+        if number < 0:
+            return rehearsal_lines()[number][0]
+        sheet, line = examples[number]
+        return strip_of(sheet, shaken(line, rng))
+
+    return padded([_distorted(strip(number), rng) for number in numbers])
 
 
 def tune(
@@ -96,7 +119,7 @@ def tune(
     """Train the network in place, and return each epoch's median loss."""
     examples, texts = zip(*pairs, strict=True)
     batches = _LineBatches(examples, texts, seed)
-    rates = Rates(rate, range(epochs), math.ceil(len(pairs) / BATCH), "linear", 0.1)
+    rates = Rates(rate, range(epochs), math.ceil(batches.n_rows / BATCH), "linear", 0.1)
     losses, optimizer = (
         MedianLoss(CTCLoss().value),
         OptimizerState.fresh(Muon(), network),
@@ -110,9 +133,8 @@ def tune(
     return losses.medians
 
 
-def _distorted(example: Example, rng: np.random.Generator) -> np.ndarray:
-    """Cut a strip a little off its place, and stretch and slant it."""
-    strip = strip_of(example.sheet, shaken(example.line, rng))
+def _distorted(strip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Stretch and slant a strip, and change its ink."""
     height, width = strip.shape
     stretch, slant = np.exp(rng.normal(0, 0.12)), rng.normal(0, 0.15)
     image = Image.fromarray(strip).transform(

@@ -106,7 +106,7 @@ def test_faulty_labels_are_named(reader, write_text):
     page = write_text("12")
     for texts, cause in (
         ([], "1 pictures, but 0 texts"),
-        ([None], "has no text"),
+        (["none"], "no text has a digit"),
         (["1\n2"], "as many lines"),
     ):
         with pytest.raises(ValueError, match=cause):
