@@ -2,6 +2,7 @@ from . import architecture as architecture
 from . import catalog as catalog
 from . import comparison as comparison
 from . import datasets as datasets
+from . import inspection as inspection
 from . import plotting as plotting
 from . import preprocessing as preprocessing
 from . import reading as reading
@@ -17,6 +18,7 @@ from .estimators import KerasCNNClassifier as KerasCNNClassifier
 from .estimators import KerasMLPClassifier as KerasMLPClassifier
 from .estimators import ScratchCNNClassifier as ScratchCNNClassifier
 from .estimators import ScratchNetClassifier as ScratchNetClassifier
+from .inspection import audit_data as audit_data
 from .persistence import export_onnx as export_onnx
 from .persistence import load_model as load_model
 from .persistence import save_model as save_model

@@ -46,7 +46,7 @@ def test_python_blocks_print_what_their_pages_say(
 
 
 @pytest.mark.parametrize(
-    "command", ["compare", "train", "tune", "evaluate", "predict", "export"]
+    "command", ["audit", "compare", "train", "tune", "evaluate", "predict", "export"]
 )
 def test_every_option_is_in_the_command_reference(command, capsys, monkeypatch):
     monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")

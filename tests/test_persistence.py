@@ -4,6 +4,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -11,9 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA, KernelPCA
-from sklearn.ensemble import VotingClassifier
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -224,3 +226,27 @@ skdigits.save_model(model, sys.argv[1])
     done = subprocess.run([sys.executable, "-c", code, saved], check=False)
     assert done.returncode == -signal.SIGKILL
     assert saved.read_bytes() == before
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("kind", ["stack", "sigmoid", "isotonic", "temperature"])
+def test_stacks_and_calibrations_round_trip(
+    tiny_scratch, digits, tmp_path, kind, n_classes
+):
+    X, y = digits[0], np.array(list("dcba"))[digits[1] % n_classes]
+    members = [("a", tiny_scratch()), ("gone", "drop"), ("b", make_model("logistic"))]
+    model = (
+        StackingClassifier(members, cv=2)
+        if kind == "stack"
+        else CalibratedClassifierCV(tiny_scratch(), method=kind, cv=2)
+    ).fit(X, y)
+    save_model(model, tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+def test_the_same_model_gives_the_same_bytes(saved, monkeypatch, tmp_path):
+    monkeypatch.setattr(time, "time", lambda: 2e9)
+    save_model(load_model(saved), tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == saved.read_bytes()

@@ -16,11 +16,12 @@ from skdigits.training._pixels import PixelStatistics
 
 
 class Answers(NamedTuple):
-    """The likeliest labels, their probabilities, and which images held no ink."""
+    """For each image: its class, how sure that is, whether it is blank, all odds."""
 
     labels: np.ndarray
     confidence: np.ndarray
     blank: np.ndarray
+    proba: np.ndarray
 
     @property
     def labels_or_blank(self) -> np.ndarray:
@@ -56,4 +57,4 @@ def answer(model: BaseEstimator, data: Dataset, *, may_refuse: bool = False) -> 
     except ValueError as error:
         raise ValueError(f"{data.source}: {error}") from error
     blank = X.min(axis=1) == X.max(axis=1)
-    return Answers(labels, proba.max(axis=1), blank)
+    return Answers(labels, proba.max(axis=1), blank, proba)

@@ -81,6 +81,8 @@ def run(arguments: Namespace) -> None:
     if inked.any() and (shape or X.ndim > 2 or is_square(X.shape[1])):
         mistakes = partial(DigitGridDisplay.from_mistakes, model, X[inked], y[inked])
         report.add_plot("Most confident mistakes (true → predicted)", mistakes)
+        why = partial(DigitGridDisplay.from_attributions, *mistakes.args)
+        report.add_plot("Their ink: red speaks for the answer, and blue against", why)
     if hasattr(classifier_of(model), "history_"):
         report.add_plot("Training", partial(HistoryDisplay.from_estimator, model))
     report.write(arguments.report)

@@ -30,7 +30,7 @@ MODEL = Kind("a skdigits model", (".skdigits", ".zip"), rb"PK\x03\x04.{26}model\
 ONNX = Kind("an ONNX file", (".onnx",), rb"\x08.\x12.skdigits")
 REPORT = Kind("a web page", (".html", ".htm"), rb"(?i)<!doctype html>")
 READINGS = Kind("a CSV table", (".csv", ".txt"), rb"file,digit,confidence\n")
-SUBMISSION = READINGS._replace(start=rb"[^,\n]*,Label\n")
+SUBMISSION = READINGS._replace(start=rb"[^,\n]*,Label(\n|,p_)")
 
 # Endings that promise a format, beside those that data and the web have.
 _FORMATS = re.compile(r"\.(skdigits|onnx|keras|joblib|tflite|pth|xlsb|ya?ml)$")

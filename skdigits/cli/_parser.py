@@ -144,6 +144,20 @@ def build_parser() -> argparse.ArgumentParser:
         help="keep finished fits here, to resume",
     )
 
+    add = command(
+        "audit",
+        "Find wrong labels, copies and images that do not belong.",
+        *fitting,
+        "--report",
+    )
+    add("data", type=_values.path, help=_DATA)
+    add(
+        "--test",
+        type=_values.path,
+        metavar="DATA",
+        help="a test set to search for copies",
+    )
+
     add = command("models", "List the catalogue, or describe one model.")
     add("name", nargs="?", help="a model whose parameters and layers to print")
 
@@ -222,6 +236,11 @@ def build_parser() -> argparse.ArgumentParser:
         help="pictures, folders or tables",
     )
     add("--model", **model_file)
+    add(
+        "--probabilities",
+        action="store_true",
+        help="for tables, add each class's probability",
+    )
     add("--out", type=Path, metavar="FILE", help="write a CSV file instead of printing")
 
     add = command("export", "Write a model file as ONNX.")

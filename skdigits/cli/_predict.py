@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skdigits._files import to_csv, write_csv
+from skdigits._labels import label_text
 from skdigits._parts import classifier_of, steps_of
 from skdigits._workers import parallel_map
 from skdigits.cli._answers import answer
@@ -51,10 +52,11 @@ def run(arguments: Namespace) -> int:
         tables = [part for part in found if part.data]
         outputs = Outputs((arguments.out, SUBMISSION if tables else READINGS))
         outputs.spare([arguments.model, *(p for part in found for p in part.on_disk)])
-        if not tables and (arguments.transpose or arguments.label_column is not None):
+        for_tables = arguments.transpose or arguments.probabilities
+        if not tables and (for_tables or arguments.label_column is not None):
             raise ValueError(
-                "--transpose and --label-column are for tables and arrays, and not for "
-                "pictures. Leave them out."
+                "--transpose, --label-column and --probabilities are for tables and "
+                "arrays, and not for pictures. Leave them out."
             )
         if tables and len(tables) < len(found):
             raise ValueError(
@@ -107,8 +109,13 @@ def _predict_tables(
         raise ValueError(f"{arguments.model} reads pictures, and not tables.")
     request = request_of(arguments)._replace(needs_labels=False)
     parts = [read_found(part, request) for part in tables]
-    labels = np.concatenate([answer(model, part).labels for part in parts])
-    return submission_table(labels, _ids(parts)), [part.source for part in parts]
+    answers = [answer(model, part) for part in parts]
+    table = submission_table(np.concatenate([a.labels for a in answers]), _ids(parts))
+    if arguments.probabilities:
+        columns = [f"p_{name}" for name in label_text(model.classes_)]
+        proba = np.vstack([a.proba for a in answers]).astype(np.float32)
+        table = table.join(pd.DataFrame(proba, columns=columns))
+    return table, [part.source for part in parts]
 
 
 def _ids(parts: list[Dataset]) -> pd.Series | None:

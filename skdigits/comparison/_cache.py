@@ -34,9 +34,12 @@ class TrialCache:
             with np.load(self.folder / f"{key}.npz") as arrays:
                 score, train_score, fit_time, predict_time = arrays["figures"].tolist()
                 predictions, blocks = arrays["predictions"], arrays["block_scores"]
+                proba = arrays.get("probabilities")
         except (OSError, ValueError, KeyError, EOFError, BadZipFile):
             return None
-        return Trial(score, train_score, fit_time, predict_time, predictions, blocks)
+        return Trial(
+            score, train_score, fit_time, predict_time, predictions, blocks, proba
+        )
 
     def put(self, key: str, trial: Trial) -> None:
         """Store a trial that succeeded. One that failed is tried again next time."""
@@ -49,11 +52,15 @@ class TrialCache:
             ]
             with atomic_write(self.folder / f"{key}.npz") as stream:
                 predictions = np.array(trial.predictions.tolist())
+                proba = trial.probabilities
+                optional = {} if proba is None else {"probabilities": proba}
                 np.savez(
                     stream,
                     figures=figures,
                     predictions=predictions,
                     block_scores=trial.block_scores,
+                    allow_pickle=False,
+                    **optional,
                 )
 
 

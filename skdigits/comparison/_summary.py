@@ -40,6 +40,9 @@ class Comparison:
         row position. A row appears once for each fold that tested it.
     test_predictions : DataFrame or None
         Predictions for the test set, after a fit on all rows.
+    probabilities : dict of ndarray of shape (n, n_classes)
+        Out-of-fold probabilities of each model that gives some, with the sorted labels
+        as columns. Repeated folds are averaged, and a row that none tested is NaN.
     notes : list of str
         Sentences that count the copies of images, if there were any.
     """
@@ -48,6 +51,7 @@ class Comparison:
     scores: pd.DataFrame
     predictions: pd.DataFrame
     test_predictions: pd.DataFrame | None
+    probabilities: dict[str, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
@@ -131,8 +135,17 @@ class Design:
             pd.DataFrame(scores).rename_axis("fold"),
             predictions.sort_index(kind="stable"),
             test_predictions,
+            {
+                name: self._by_row([np.asarray(t.probabilities) for t in fits[:k]])
+                for name, fits in done.items()
+                if fits[0].probabilities is not None
+            },
             list(self._notes()),
         )
+
+    def _by_row(self, by_fold: list[np.ndarray]) -> np.ndarray:
+        means = pd.DataFrame(np.vstack(by_fold)).groupby(self._tested).mean()
+        return np.array(means.reindex(range(len(self.y))))
 
     def _notes(self) -> Iterator[str]:
         if n_copies := len(self.y) - len(np.unique(self.originals)):

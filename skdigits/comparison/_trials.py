@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from skdigits._parts import in_form_for
@@ -23,6 +24,8 @@ class Trial:
     predictions: np.ndarray | None = None
     #: For a test set, the scores of its blocks.
     block_scores: Any = ()
+    #: With a column for each of the sorted labels of all rows.
+    probabilities: np.ndarray | None = None
     error: str | None = None
 
 
@@ -57,6 +60,7 @@ def run_trial(
             return float(scorer(fitted, X_test, test.y))
         return float(scorer(fitted, take_rows(X_test, rows), test.y[rows]))
 
+    classes = pd.Index(np.unique(y))
     try:
         if split is not None:
             test = TestSet(take_rows(X, split[1]), y[split[1]])
@@ -71,8 +75,14 @@ def run_trial(
         score, train_score = score_of(test.scored), float(scorer(fitted, X, y))
         if not np.isfinite(score):
             raise ValueError(f"The scorer returned {score}.")
+        proba = None
+        if split is not None and hasattr(fitted, "predict_proba"):
+            known = pd.DataFrame(fitted.predict_proba(X_test), columns=fitted.classes_)
+            proba = known.reindex(columns=classes, fill_value=0.0).to_numpy()
         by_block = np.array([score_of(block) for block in test.blocks])
     # Whatever one model raises must not cost the others their results.
     except Exception as error:
         return Trial(error=f"{type(error).__name__}: {error}")
-    return Trial(score, train_score, fit_time, predict_time, predictions, by_block)
+    return Trial(
+        score, train_score, fit_time, predict_time, predictions, by_block, proba
+    )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -120,7 +121,17 @@ def make_search(
 
 def all_results(search: BaseEstimator) -> dict[str, Any]:
     """Return every round's results, which scikit-learn 1.10 keeps apart for halving."""
-    return getattr(search, "all_cv_results_", search.cv_results_)
+    results = dict(getattr(search, "all_cv_results_", search.cv_results_))
+    if "params" not in results:
+        # Optuna keeps them with its trials, of which only the finished have scores.
+        done = [
+            trial for trial in search.trials_ if "mean_test_score" in trial.user_attrs
+        ]
+        results = {
+            k: np.array([t.user_attrs[k] for t in done]) for k in done[0].user_attrs
+        }
+        results["params"] = [trial.params for trial in done]
+    return results
 
 
 def parameter_table(candidates: Iterable[dict[str, Any]]) -> pd.DataFrame:

@@ -62,6 +62,17 @@ ESTIMATORS: dict[str, tuple[str, tuple[str, ...]]] = {
         "sklearn.ensemble",
         ("feature_names_in_", "classes_", "le_", "estimators_"),
     ),
+    "StackingClassifier": (
+        "sklearn.ensemble",
+        (
+            "feature_names_in_",
+            "classes_",
+            "estimators_",
+            "final_estimator_",
+            "stack_method_",
+        ),
+    ),
+    "CalibratedClassifierCV": ("sklearn.calibration", (*_INPUT, "classes_")),
     "BaggingClassifier": (
         "sklearn.ensemble",
         (*_MEMBERS, "estimators_features_", "oob_score_", "oob_decision_function_"),

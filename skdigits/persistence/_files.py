@@ -47,9 +47,10 @@ def save_model(model: BaseEstimator, path: StrPath) -> None:
     if len(text) + sum(array.nbytes + 256 for array in arrays) > MAX_BYTES:
         raise refusal(f"a model of more than {MAX_BYTES:,} bytes")
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr("model.json", text, zipfile.ZIP_DEFLATED)
+        # A ZipInfo has a fixed date, so that one model always gives the same bytes.
+        archive.writestr(zipfile.ZipInfo("model.json"), text, zipfile.ZIP_DEFLATED)
         for number, array in enumerate(arrays):
-            with archive.open(f"arrays/{number}.npy", "w") as member:
+            with archive.open(zipfile.ZipInfo(f"arrays/{number}.npy"), "w") as member:
                 np.save(member, array, allow_pickle=False)
 
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Bunch
 
 from skdigits import architecture
 from skdigits.architecture import Architecture, Layer
@@ -18,6 +17,7 @@ from skdigits.estimators._base import NetworkClassifier
 from skdigits.estimators._parameters import values_of
 from skdigits.persistence import _migrations
 from skdigits.persistence._contents import ESTIMATORS, can_hold, estimator_class
+from skdigits.persistence._ensembles import hidden_parts, restore_hidden_parts
 from skdigits.training._calibration import Calibration
 from skdigits.training._engine import EngineConfig
 from skdigits.training._pixels import PixelStatistics
@@ -98,7 +98,7 @@ def _encode_estimator(
     fitted = {
         name: getattr(estimator, name) for name in names if hasattr(estimator, name)
     }
-    parts = {"params": params, "fitted": fitted}
+    parts = {"params": params, "fitted": fitted | hidden_parts(estimator)}
     if isinstance(estimator, NetworkClassifier) and fitted:
         config = estimator._engine.config
         parts["network"] = {
@@ -175,12 +175,8 @@ class Decoder:
             _restore_network(estimator, **network)
         for key in fitted.keys() & ESTIMATORS[name][1]:
             setattr(estimator, key, fitted[key])
-        if name == "VotingClassifier" and fitted:
-            members = iter(estimator.estimators_)
-            named = {
-                n: e if e == "drop" else next(members) for n, e in estimator.estimators
-            }
-            estimator.named_estimators_ = Bunch(**named)
+        if fitted:
+            restore_hidden_parts(estimator, fitted)
         return estimator
 
 

@@ -14,7 +14,8 @@ __all__ = ["load_pretrained"]
 # What fit does on the digit model: a short run, as gentle as the pictures are familiar.
 _FINE_TUNING = {
     "warm_start": True,
-    "epochs": 5,
+    "epochs": "auto",
+    "auto_epochs": 2,
     "batch_size": "auto",
     "optimizer": "adam",
     "learning_rate": "adaptive",

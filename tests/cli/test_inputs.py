@@ -171,3 +171,22 @@ def test_the_stored_shape_is_used(run, digits, name, axes):
 def test_a_filled_form_shows_its_fields(run, real_data):
     shutil.copy(real_data / "forms" / "filled_form.pdf", "form.pdf")
     assert run("predict form.pdf")[1].startswith("form.pdf: 4071 (")
+
+
+def test_predict_writes_a_tables_probabilities(run, model, digits):
+    for _ in range(2):
+        assert run("predict test.csv --model m --probabilities --out p.csv")[0] == 0
+    table = pd.read_csv("p.csv")
+    assert list(table)[:3] == ["ImageId", "Label", "p_0"]
+    assert np.allclose(
+        table.iloc[:, 2:], model.predict_proba(digits[0][:50]), atol=1e-6
+    )
+
+
+def test_the_shipped_model_learns_letters(run, write):
+    for name, digit in (("a", 2), ("b", 4)):
+        Path(f"own/{name}").mkdir(parents=True)
+        for width in range(2, 12):
+            write(digit, width=width).rotate(180).save(f"own/{name}/{width}.png")
+    assert run("train own --model pretrained --out m --quiet")[0] == 0
+    assert "100.00% of 20 images" in run("evaluate own --model m")[1]

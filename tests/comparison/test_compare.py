@@ -22,6 +22,7 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from skdigits import compare_models
@@ -284,3 +285,13 @@ def test_training_images_are_left_out_of_the_test_score(digits):
     result = compare_models(tree, X[50:], y[50:], cv=2, **test)
     right = result.test_predictions["tree"] == y[:100]
     assert result.table["test_score"]["tree"] == right[:50].mean() < right.mean()
+
+
+def test_out_of_fold_probabilities_are_kept_and_cached(digits, tmp_path):
+    X, y = digits[0], digits[1].astype(str)
+    models, folds = {"bayes": GaussianNB(), "svm": SVC()}, KFold(3)
+    expected = cross_val_predict(GaussianNB(), X, y, cv=folds, method="predict_proba")
+    for _ in range(2):
+        result = compare_models(models, X, y, cv=folds, cache_dir=tmp_path)
+        assert list(result.probabilities) == ["bayes"]
+        assert_allclose(result.probabilities["bayes"], expected)

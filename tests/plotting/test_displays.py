@@ -4,7 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
+from optuna.distributions import FloatDistribution, IntDistribution
+from optuna_integration import OptunaSearchCV
 from sklearn.dummy import DummyClassifier
 
 from skdigits import Augmentation, compare_models, load_pretrained, make_model
@@ -126,3 +130,42 @@ def test_reading_display_boxes_each_number(write_text):
         "67",
     ]
     assert display.ax_.patches[0].get_xy() == display.reading.numbers[0].box[:2]
+
+
+@pytest.mark.parametrize("inches", [2, 4, 12])
+def test_captions_never_overprint(tiny_scratch, digits, inches):
+    X, y = digits
+    figure = Figure((inches, inches))
+    FigureCanvasAgg(figure)
+    net = tiny_scratch().fit(X, y)
+    ax = DigitGridDisplay.from_mistakes(net, X, 9 - y, ax=figure.subplots()).ax_
+    figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert len(boxes) == 24
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 24
+
+
+def test_explanations_are_drawn(tiny_scratch_cnn, digits):
+    X, y = digits
+    net = tiny_scratch_cnn().fit(X, y)
+    why = DigitGridDisplay.from_attributions(net, X, 9 - y, n_images=5)
+    assert (len(why.ax_.images), why.overlays.shape) == (10, (5, 8, 8))
+    near = DigitGridDisplay.from_neighbours(net, X[:2], X, y)
+    assert near.captions[:2] == [f"read as {y[0]}", str(y[0])]
+    assert len(DigitGridDisplay.from_feature_maps(net, X[0]).images) == 8
+
+
+def test_histories_in_one_plot_have_names(tiny_scratch, digits):
+    ax = Figure().subplots()
+    for name in ("one", "two"):
+        HistoryDisplay.from_estimator(tiny_scratch().fit(*digits), name=name, ax=ax)
+    assert ax.get_legend_handles_labels()[1] == ["one: training", "two: training"]
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental")
+def test_optunas_search_is_drawn(tiny_scratch, digits):
+    space = {"epochs": IntDistribution(1, 3), "dropout": FloatDistribution(0, 0.5)}
+    search = OptunaSearchCV(tiny_scratch(), space, cv=2, n_trials=4).fit(*digits)
+    assert (
+        SearchDisplay.from_estimator(search).scores.max(axis=None) == search.best_score_
+    )
