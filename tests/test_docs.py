@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from skdigits import list_models
@@ -23,6 +24,8 @@ PRINTED = {
     "comparing.md": r"svm +0\.98.*linear +0\.97.*True",
     "estimators.md": r"output +\(10,\) +1290.*\(1797, 128\)",
     "getting-started.md": r"^0\.9[7-9]\d*\n\[2 0 4 9 4\]",
+    "inspecting.md": r"seem wrong: \d\n.*42 +6 +1 .*\(5, 64\)",
+    "kaggle.md": r"copy a training image: 5.*Their average: 0\.9",
     "numbers.md": r"1967\n25\.4.*'1967' 0 \(\d+, ",
     "pictures.md": r"^\[7\]",
 }
@@ -30,7 +33,7 @@ PRINTED = {
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_python_blocks_print_what_their_pages_say(
-    page, tmp_path, monkeypatch, write, write_text, capsys
+    page, tmp_path, monkeypatch, write, write_text, digits, capsys
 ):
     monkeypatch.chdir(tmp_path)
     for digit in (3, 7):
@@ -38,6 +41,9 @@ def test_python_blocks_print_what_their_pages_say(
         write(digit).save(f"my_digits/{digit}/photo.jpg")
     write(7).save("photo.jpg")
     write_text("1967\n25.4").save("page.jpg")
+    table = pd.DataFrame(digits[0]).add_prefix("pixel")
+    table.assign(label=digits[1]).to_csv("train.csv", index=False)
+    table[:5].to_csv("test.csv", index=False)
     namespace = {}
     for block in BLOCK.findall(page.read_text("utf-8")):
         exec(block, namespace)

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from shutil import copy
@@ -17,8 +18,9 @@ from tempfile import TemporaryDirectory
 import joblib
 import numpy as np
 from common import SEEDS, Results, load, parser, seconds
+from sklearn.datasets import load_digits
 
-from skdigits import ScratchNetClassifier, load_pretrained, make_model
+from skdigits import ScratchNetClassifier, compare_models, load_pretrained, make_model
 from skdigits._workers import WorkerPool, using_cores
 from skdigits._workers._pool import Worker
 
@@ -39,7 +41,11 @@ def command(*arguments):
 def measure(work, arguments):
     """Return the seconds of the first call, if that differs, and of later ones."""
     if work == "skdigits compare":
-        return [command("compare")] * 2
+        return [command("compare") for _ in (None, *SEEDS)]
+    if work == "compare_models":
+        names = ["logistic", "scratch", "scratch_cnn_fast", "cnn_fast"]
+        compare = partial(compare_models, names, n_jobs=-1)
+        return [seconds(compare, *load_digits(return_X_y=True)) for _ in (None, *SEEDS)]
     if work == "skdigits predict, 1,000 photos":
         with TemporaryDirectory() as folder:
             for i, photo in enumerate(thousand(arguments.photos)):
@@ -59,12 +65,13 @@ def measure(work, arguments):
     return [seconds(model.fit, X, y) for model in models]
 
 
-def share_in_series(name, X, y, n_shards=8):
+def share_in_series(name, mnist, n_shards=8):
     """Time a fit's pieces one by one, and return the share that no core can help with.
 
     That is all but the shards' passes and the groups of updates other than the longest.
     It leaves out the messages, and what cores take from each other.
     """
+    X, y = load(mnist)[:2]
     run, shared = WorkerPool.run, []
 
     def timed(pool, method, calls):
@@ -85,16 +92,18 @@ def share_in_series(name, X, y, n_shards=8):
 
 def main():
     works = [*FITS, "dense", "1,000 photos", "1,000 cells"]
-    works += ["skdigits predict, 1,000 photos", "skdigits compare"]
+    works += ["skdigits predict, 1,000 photos", "skdigits compare", "compare_models"]
     options = parser(__doc__)
     options.add_argument("photos", type=Path, help="a folder of photos of digits")
     options.add_argument("cells", type=Path, help="a folder of pictures of numbers")
     options.add_argument("--only", choices=works, help="measure this, in this process")
+    options.add_argument("--anew", nargs="*", choices=works, help="measure only these")
     arguments = options.parse_args()
     if arguments.only:
         return print(json.dumps(measure(arguments.only, arguments)))
-    results = Results(arguments.results, "cores")
-    for work in works:
+    results = Results(arguments.results, "cores", resume=True)
+    for work in arguments.anew or works:
+        results.start(work=work)
         for cores in (n for n in (1, 2, 4, 8, 16) if n <= joblib.cpu_count()):
             limits = dict.fromkeys(
                 ("OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), str(cores)
@@ -105,12 +114,11 @@ def main():
                 line = ["taskset", "-c", ",".join(map(str, listed)), *line]
             printed = subprocess.check_output(line, env=os.environ | limits)
             first, *later = json.loads(printed)
-            results.add(work=work, cores=cores, first=first, seconds=np.median(later))
-    table = results.table().pivot(index="work", columns="cores", values="seconds")
+            results.add(cores=cores, first=first, seconds=np.median(later))
+        if work.startswith("scratch_cnn"):
+            results.add(shards=8, in_series=share_in_series(work, arguments.mnist))
+    table = results.table().pivot_table("seconds", "work", "cores")
     print(table.rdiv(table[1], axis=0).to_string())
-    X, y = load(arguments.mnist)[:2]
-    for name in ("scratch_cnn_fast", "scratch_cnn"):
-        results.add(work=name, shards=8, in_series=share_in_series(name, X, y))
 
 
 if __name__ == "__main__":
