@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import matplotlib
 import numpy as np
@@ -91,6 +92,13 @@ def real_data():
     if not REAL_DATA.is_dir():
         pytest.skip("No real data here. Point SKDIGITS_TEST_DATA at it.")
     return REAL_DATA
+
+
+@pytest.fixture(autouse=True, scope="module")
+def environment_put_back():
+    """Dask's local cluster leaves its workers' thread limits in this process."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture

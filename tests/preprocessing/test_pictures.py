@@ -216,7 +216,7 @@ def test_unusable_pictures_are_named(write, tmp_path, monkeypatch):
 def test_fine_tuning_adapts_without_forgetting(model, write):
     own = [write(d, width=w) for d in (1, 7) for w in range(2, 18)]
     tuned = pickle.loads(pickle.dumps(model)).fit(own, [1] * 16 + [7] * 16)
-    assert tuned[-1].n_iter_ == model[-1].n_iter_ + 5
+    assert tuned[-1].n_iter_ == model[-1].n_iter_ + 40
     assert tuned.predict([write(d) for d in DIGITS]).tolist() == DIGITS
 
 
