@@ -103,6 +103,7 @@ def first_stage(arguments, glyphs):
         filters=(32, 64, 96, 128),
         hidden_layer_sizes=(192,),
         epochs=arguments.epochs,
+        input_scaling="standard",
         augmentation=Augmentation(9, 0.05, 0.1, shear=5, elastic=0.015, shared_by=8),
         random_state=0,
     )
