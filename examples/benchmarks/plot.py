@@ -22,11 +22,11 @@ def main():
         ylabel="Accuracy on MNIST's test set",
         title="skdigits (blue) and its peers (grey) on two CPU cores",
     )
-    # This one has no room on its right.
-    (crowded,) = (
-        text for text in display.ax_.texts if text.get_text() == "scratch_cnn"
-    )
-    crowded.set(position=(-5, 5), ha="right", va="baseline")
+    # These have no room on their right.
+    for text in display.ax_.texts:
+        if text.get_text().startswith("scratch_cnn"):
+            text.set(position=(-5, 5), ha="right", va="baseline")
+    display.ax_.set_xlim(left=0.15)
     display.figure_.savefig(PICTURE, dpi=120)
 
 
