@@ -42,7 +42,7 @@ def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
 
 def to_csv(table: pd.DataFrame) -> str:
     """Format a table so that a spreadsheet takes none of its text for a formula."""
-    safe = table.map(_as_text).rename(columns=_as_text)
+    safe = table.map(as_plain_text).rename(columns=as_plain_text)
     return safe.to_csv(index=False, lineterminator="\n")
 
 
@@ -52,7 +52,8 @@ def write_csv(table: pd.DataFrame, path: StrPath) -> None:
         stream.write(to_csv(table).encode(errors="backslashreplace"))
 
 
-def _as_text(cell: Any) -> Any:
+def as_plain_text(cell: Any) -> Any:
+    """Return a cell of a CSV file so that no spreadsheet takes it for a formula."""
     if not isinstance(cell, str) or re.fullmatch(r"-[0-9]+", cell):
         return cell
     # A lone carriage return would go unquoted, and start a new row.

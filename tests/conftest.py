@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 import pytest
 from hypothesis import settings
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 from sklearn.datasets import load_digits
 
 from skdigits import (
@@ -189,6 +189,41 @@ def write_text(write):
                         (ends + np.array([x, y] * 2)).tolist(), **pen
                     )
                 x += height * {" ": 1.5, ".": 0.4, ",": 0.4, "-": 0.65}.get(mark, 0.9)
+        return page
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def write_table(write_text):
+    """Writes rows of texts in cells, with rules across and down as ``rules`` says."""
+
+    def draw(rows, height=24, rules="-|", merged=(), ink="black"):
+        longest = max(len(text) for row in rows for text in row)
+        width, pitch = int(height * (0.9 * longest + 1.8)), 2 * height
+        xs = [2 * height + width * i for i in range(len(rows[0]) + 1)]
+        ys = [2 * height + pitch * i for i in range(len(rows) + 1)]
+        page = Image.new("RGB", (xs[-1] + 2 * height, ys[-1] + 2 * height), "white")
+        pen = ImageDraw.Draw(page)
+        for y in ys * ("-" in rules):
+            pen.line([xs[0], y, xs[-1], y], ink, 2)
+        for x in xs * ("|" in rules):
+            pen.line([x, ys[0], x, ys[-1]], ink, 2)
+        for row, column in merged:
+            x = xs[column + 1]
+            pen.line([x, ys[row] + 2, x, ys[row + 1] - 1], "white", 4)
+        for (row, column), text in np.ndenumerate(np.array(rows, object)):
+            if text.isalpha():
+                middle = xs[column] + width / 2, ys[row] + height
+                pen.text(middle, text, "black", anchor="mm", font_size=1.1 * height)
+            elif text:
+                mask = ImageOps.invert(write_text(text, height).convert("L"))
+                mask = mask.crop(mask.getbbox())
+                left = (
+                    xs[column]
+                    + (width * (1 + ((row, column) in merged)) - mask.width) // 2
+                )
+                page.paste("navy", (left, ys[row] + height // 2), mask)
         return page
 
     return draw

@@ -27,13 +27,15 @@ PRINTED = {
     "inspecting.md": r"seem wrong: \d\n.*42 +6 +1 .*\(5, 64\)",
     "kaggle.md": r"copy a training image: 5.*Their average: 0\.9",
     "numbers.md": r"1967\n25\.4.*'1967' 0 \(\d+, ",
+    "deploying.md": r"\['1967\\n25\.4', '7'\].*\[7\]",
+    "tables.md": r"\(3, 3\).*12\.5.*23",
     "pictures.md": r"^\[7\]",
 }
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_python_blocks_print_what_their_pages_say(
-    page, tmp_path, monkeypatch, write, write_text, digits, capsys
+    page, tmp_path, monkeypatch, write, write_text, write_table, digits, capsys
 ):
     monkeypatch.chdir(tmp_path)
     for digit in (3, 7):
@@ -41,6 +43,9 @@ def test_python_blocks_print_what_their_pages_say(
         write(digit).save(f"my_digits/{digit}/photo.jpg")
     write(7).save("photo.jpg")
     write_text("1967\n25.4").save("page.jpg")
+    write_table([["Day", "Rain", "Wind"], ["4", "12.5", "7"], ["5", "", "23"]]).save(
+        "sheet.jpg"
+    )
     table = pd.DataFrame(digits[0]).add_prefix("pixel")
     table.assign(label=digits[1]).to_csv("train.csv", index=False)
     table[:5].to_csv("test.csv", index=False)
@@ -52,7 +57,8 @@ def test_python_blocks_print_what_their_pages_say(
 
 
 @pytest.mark.parametrize(
-    "command", ["audit", "compare", "train", "tune", "evaluate", "predict", "export"]
+    "command",
+    ["audit", "compare", "train", "tune", "evaluate", "predict", "tables", "export"],
 )
 def test_every_option_is_in_the_command_reference(command, capsys, monkeypatch):
     monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -127,7 +127,9 @@ def through_onnx(tmp_path_factory):
     def check(model, X):
         export_onnx(model, path)
         session = onnxruntime.InferenceSession(path)
-        proba = session.run(None, {"pixels": X.astype(np.float32)})[-1]
+        label, proba = session.run(None, {"pixels": X.astype(np.float32)})
+        is_clear = np.diff(np.sort(proba)[:, -2:]).ravel() > 1e-3
+        assert label[is_clear].tolist() == model.predict(X)[is_clear].tolist()
         classes = session.get_modelmeta().custom_metadata_map["classes"]
         assert json.loads(classes) == model.classes_.tolist()
         return abs(proba - model.predict_proba(X)).max()
@@ -210,3 +212,24 @@ def test_onnx_refuses_what_it_would_get_wrong(through_onnx, tiny_scratch, digits
     for model in (Contrary(4, epochs=1), make_pipeline(vote, LogisticRegression())):
         with pytest.raises(ValueError, match="Cannot export"):
             through_onnx(model.fit(*digits), digits[0])
+
+
+def test_onnx_keeps_the_refusal_and_describes_the_images(write, tmp_path):
+    model = load_pretrained()
+    rows = np.vstack([model[0].transform([write(3)]), np.zeros((1, 784), np.uint8)])
+    export_onnx(model[-1], tmp_path / "digits.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "digits.onnx")
+    assert session.run(["label"], {"pixels": np.float32(rows)})[0].tolist() == [3, -1]
+    about = session.get_modelmeta().custom_metadata_map
+    assert {name: json.loads(value) for name, value in about.items()} == {
+        "classes": list(range(10)),
+        "image_shape": [28, 28, 1],
+        "layout": "channels_last",
+        "scale": [0, 255],
+        "polarity": "light_on_dark",
+    }
+
+
+def test_onnx_takes_bfloat16_and_labels_of_text(through_onnx, tiny_cnn, digits):
+    net = tiny_cnn(precision="bfloat16", epochs=1)
+    assert through_onnx(net.fit(digits[0], digits[1].astype(str)), digits[0]) < 1e-4

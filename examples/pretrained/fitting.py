@@ -20,11 +20,12 @@ from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Muon
 from skdigits.scratch.training import train as run_epochs
 from skdigits.training._batches import Rows, ShuffledBatches
-from skdigits.training._callbacks import CallbackList, MedianLoss, ProgressBar
+from skdigits.training._callbacks import Callback, CallbackList, MedianLoss, ProgressBar
 from skdigits.training._schedules import Rates
 
 PACKAGE = Path(__file__).parents[2] / "skdigits"
 BATCH, RATE = 64, 0.04
+_PART = 500
 
 
 def options(description, out, **numbers):
@@ -32,24 +33,29 @@ def options(description, out, **numbers):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("mnist", help="the folder of MNIST's IDX files")
     parser.add_argument("open", help="the folder of bhmsds.npz and omniglot.npz")
+    parser.add_argument("fonts", help="the folder that fonts.py has filled")
     parser.add_argument("--out", default=PACKAGE / out)
     parser.add_argument("--cache", help="a folder that keeps the thinned glyphs")
+    parser.add_argument("--start", type=Path, help="weights to go on from, more gently")
     for name, default in numbers.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     arguments = parser.parse_args()
     glyphs = joblib.Memory(arguments.cache, verbose=0).cache(_glyphs)
-    return arguments, glyphs(arguments.mnist, arguments.open)
+    return arguments, glyphs(arguments.mnist, arguments.open, arguments.fonts)
 
 
-def _glyphs(mnist, open_folder):
-    return Glyphs(mnist, open_folder)
+def _glyphs(*folders):
+    return Glyphs(*folders)
 
 
 def generate(make, source, count):
-    """Return ``count`` results of ``make(source, rng)``, made on all cores."""
-    with multiprocessing.Pool(initializer=_start, initargs=(make, source)) as pool:
-        parts = pool.map(_some, range(count // 500), chunksize=1)
-    return [example for part in parts for example in part]
+    """Return ``count`` examples, from calls of ``make(source, rng)`` on all cores.
+
+    ``make`` returns an example, or a list of them.
+    """
+    with multiprocessing.Pool(joblib.cpu_count(), _start, (make, source)) as pool:
+        parts = pool.map(_some, range(-(-count // _PART)), chunksize=1)
+    return [example for part in parts for example in part][:count]
 
 
 _JOB = []
@@ -63,7 +69,11 @@ def _start(make, source):
 
 def _some(seed):
     (make, source), rng = _JOB, np.random.default_rng(seed)
-    return [make(source, rng) for _ in range(500)]
+    examples = []
+    while len(examples) < _PART:
+        made = make(source, rng)
+        examples += made if isinstance(made, list) else [made]
+    return examples
 
 
 def in_batches(examples):
@@ -91,8 +101,21 @@ class LineBatches:
             yield batch._replace(X=padded([self.strips[i] for i in batch.X]))
 
 
-def train(architecture, loss, examples, arguments, batches=in_batches):
-    """Train with batch norm after each convolution, and save the weights without it."""
+def train(architecture, loss, batches, arguments):
+    """Train a network, and save its weights after each epoch."""
+    if arguments.start:
+        network, rate = load_network(architecture, arguments.start), RATE / 5
+    else:
+        network, rate = with_batch_norm(architecture), RATE
+    rates = Rates(rate, range(arguments.epochs), len(batches), "linear", 0.03)
+    optimizer = OptimizerState.fresh(Muon(0.85), network)
+    with ProgressBar(rates.n_steps) as bar:
+        callbacks = [MedianLoss(loss.value), bar, Checkpoint(network, arguments.out)]
+        run_epochs(network, loss, optimizer, batches, rates, CallbackList(callbacks))
+
+
+def with_batch_norm(architecture):
+    """Return a new network that has batch norm after each hidden convolution."""
     layers = []
     for layer in architecture.layers:
         if isinstance(layer, Convolution) and layer.name != "output":
@@ -102,44 +125,35 @@ def train(architecture, loss, examples, arguments, batches=in_batches):
             layers.append(layer)
     network = Network(Architecture(architecture.input_shape, tuple(layers)))
     network.initialize(glorot, np.random.default_rng(0))
-    learn(network, loss, batches(examples), arguments.epochs, RATE)
-    save(folded(network), arguments.out)
+    return network
 
 
-def learn(network, loss, batches, epochs, rate):
-    """Run Muon over the batches, at a rate that falls to 0."""
-    rates = Rates(rate, range(epochs), len(batches), "linear", 0.03)
-    optimizer = OptimizerState.fresh(Muon(0.85), network)
-    with ProgressBar(rates.n_steps) as bar:
-        callbacks = CallbackList([MedianLoss(loss.value), bar])
-        run_epochs(network, loss, optimizer, batches, rates, callbacks)
+class Checkpoint(Callback):
+    """Saves the weights after each epoch."""
 
+    def __init__(self, network, path):
+        self.network, self.path = network, path
 
-def finish(architecture, loss, examples, path, batches=in_batches):
-    """Continue gently from the saved weights, on examples that stress what is rare."""
-    network = load_network(architecture, Path(path))
-    learn(network, loss, batches(examples), 1, RATE / 10)
-    save(network.weights, path)
-
-
-def save(weights, path):
-    np.savez(path, **{name: w.astype(np.float16) for name, w in weights.items()})
+    def on_epoch(self, epoch, scores):
+        print(f"Epoch {epoch + 1}: median loss {scores['loss']:.3f}", flush=True)
+        weights = folded(self.network)
+        np.savez(self.path, **{n: w.astype(np.float16) for n, w in weights.items()})
 
 
 def folded(network):
     """Return the weights, with each batch norm worked into the kernel before it."""
     weights = {}
     for layer in network.architecture.layers:
-        own = {
+        arrays = {
             n.partition("/")[2]: w
             for n, w in network.weights.items()
             if n.startswith(f"{layer.name}/")
         }
         if isinstance(layer, Convolution):
             last = layer.name
-            weights |= {f"{last}/{role}": w for role, w in own.items()}
+            weights |= {f"{last}/{role}": w for role, w in arrays.items()}
         elif isinstance(layer, BatchNorm):
-            scale = own["gamma"] / np.sqrt(own["moving_variance"] + layer.epsilon)
+            scale = arrays["gamma"] / np.sqrt(arrays["moving_variance"] + layer.epsilon)
             weights[f"{last}/kernel"] = weights[f"{last}/kernel"] * scale
-            weights[f"{last}/bias"] = own["beta"] - own["moving_mean"] * scale
+            weights[f"{last}/bias"] = arrays["beta"] - arrays["moving_mean"] * scale
     return weights

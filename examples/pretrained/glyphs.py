@@ -1,7 +1,7 @@
 """Handwritten marks as the points of their strokes, to be set in any pen and size.
 
-A glyph is an array of ``(x, y)``, from 0 to 1 in height. Some are thinned from MNIST
-and two open data sets. Others are drawn along the templates below.
+A glyph is an array of ``(x, y)``, from 0 to 1 in height. Some are thinned from MNIST,
+two open data sets and fonts. Others are drawn along the templates below.
 """
 
 from functools import cache
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from fonts import read_fonts
 from skimage.morphology import skeletonize
 
 from skdigits.datasets import read_digits
@@ -19,18 +20,22 @@ DIGITS = {
     "30 04 18 59 96 82 60, 70 22 07 39 86 81 41 23",
     "1": "50 49, 03 60|60 59, 06 60|60 69, 08 50|50 79, 12 50|50 59|19 99, "
     "05 33 70|70 59, 22 60|60 49, 50 59, 02 80|80 89, 12 50|50 59|09 99, 07 44 70|70 "
-    "65 79, 14 60|60 59|29 99, 04 70|70 79, 03 90|90 99, 22 60|60 69",
+    "65 79, 14 60|60 59|29 99, 04 70|70 79, 03 90|90 99, 22 60|60 69, "
+    "08 37 60|60 69, 07 36 50|50 57 69, 22 60|60 66 49 18, 30 60|60 67 49 28",
     "2": "12 40 81 74 09|09 99, 12 40 81 75 29 08 17 48 79 98, 11 50 71 54 19|19 48 "
     "99, 23 11 40 71 65 09|09 37 69 98, 31 60 81 55 09|09 38 79, 43 22 50 82 57 19 07 "
     "37 79, 11 40 62 36 18 49 98, "
-    "22 20 50 62 09|09 99, 21 40 61 45 09|09 99, 11 30 51 44 09|09 48 99",
+    "22 20 50 62 09|09 99, 21 40 61 45 09|09 99, 11 30 51 44 09|09 48 99, "
+    "11 40 62 56 29 08 16 47 79 98, 33 22 40 71 65 39 08 27 59 97, "
+    "12 40 72 66 39 17 35 67 99, 34 23 31 60 81 55 19 08 28 59 88",
     "3": "11 50 81 63 34|34 75 87 59 08, 10 80|80 34|34 75 87 59 08, "
     "21 50 71 44|44 76 58 19, 11 50 72 43|43 85 78 39 17, 31 60 81 54|54 76 58 29 07",
     "4": "30 05|05 95|71 69, 60 06|06 96|60 69, 20 14 35 75|80 69, 50 06|06 96|64 69, "
     "10 14|14 84|80 89, 40 15 26 64 72|72 59, 50 23 06 36 95|63 59, 30 16|16 75|73 79, "
     "40 07|07 97|65 59, 50 33 06|06 96|72 79, 50 54 26 05 24 65 95|70 79",
     "5": "90 20|20 14|14 53 86 59 08, 20 24|24 64 87 49 08|20 90, 90 41 23 55 77 49 "
-    "08, 31 24 55 67 39 08|41 90, 30 14|14 75 68 19|32 90, 41 34 56 48 19 07|41 90",
+    "08, 80 31 23 56 58 29 08, "
+    "31 24 55 67 39 08|41 90, 30 14|14 75 68 19|32 90, 41 34 56 48 19 07|41 90",
     "6": "70 22 06 39 87 65 26 18, 50 14 18 59 87 65 37 39, 80 33 07 39 77 55 16, "
     "81 60 23 17 49 77 65 37",
     "7": "00 90|90 39, 00 90|90 39|25 85, 02 10|10 80|80 49|25 95, "
@@ -83,6 +88,16 @@ OTHERS = (
     "80 41 49|15 85, 40 38 59 87|13 83, 03 63|06 66|40 "
     "95|95 49"
 )
+# What stands in a cell instead of a number: ticks, crosses, boxes and question marks.
+SIGNS = (
+    "05 29|29 90, 06 19|19 53 90, 04 17 29|29 55 90, 16 39|39 90, 07 19|19 90, "
+    "00 99|90 09, 10 89|90 19, 00 09|09 99|99 90|90 00, 00 09|09 99|00 90|90 99, "
+    "11 19|19 98|98 90|90 01, 40 09|09 99|99 40, 50 09|09 98|98 50, "
+    "12 20 50 71 53 45 46|49 49, 11 40 71 63 44 46|49 49, 22 21 50 82 54 46 47|49 59, "
+    "13 11 40 72 44 35 47|49 49, 21 50 71 43 35 56|49 59, 12 40 81 64 45 47|49 49"
+)
+# Characters of a font that pass for no digit.
+_LETTERS = "AEFHKMNPRUVWXYdefhkmnprtuvwx???#%&+"
 # Omniglot's characters that pass for a digit, by alphabet and number.
 LOOKALIKES = {
     "Balinese": [5],
@@ -189,14 +204,18 @@ def open_sets(folder):
 
 
 class Glyphs:
-    """Hands out a glyph for a digit, or for "?"."""
+    """Hands out a glyph for a digit, or for "?", each by another writer."""
 
-    is_neat = False
+    is_neat = is_print = False
 
-    def __init__(self, mnist, open_folder):
+    def __init__(self, mnist, open_folder, font_folder):
         X, y = read_digits(mnist, subset="train")
         digits = zip(X.reshape(-1, 28, 28), y.astype(str), strict=True)
         self.banks = [self._bank(digits), self._bank(open_sets(open_folder))]
+        self.prints, self.scripts = (
+            read_fonts(font_folder, kind) for kind in ("print", "hand")
+        )
+        self.hands = list(map(FontHand, self.scripts))
 
     @staticmethod
     def _bank(pairs):
@@ -206,31 +225,106 @@ class Glyphs:
                 bank.setdefault(label, []).append(glyph)
         return bank
 
+    def hand(self, text, rng, printed=0.18):
+        """Return a hand that can write the text: one of a font, or many mixed."""
+        if rng.random() < printed:
+            fonts = self.prints if rng.random() < 0.8 else self.scripts
+            return Print(_having(text, fonts, rng))
+        kind = rng.random()
+        if kind < 0.2 or set(text) - set("0123456789.,-?/:½¼¾"):
+            return FontHand(_having(text, self.scripts, rng))
+        return Neat("|1122" if kind < 0.23 else "") if kind < 0.3 else self
+
     def get(self, mark, rng, density=None):
         """Return a glyph. Large ones need a ``density``, which templates have."""
-        source = rng.choice(3, p=[0.42, 0.16, 0.42] if mark != "?" else [0, 0.33, 0.67])
+        if mark == "?":
+            return self._other(rng, density)
+        source = rng.choice(4, p=[0.38, 0.14, 0.12, 0.36])
         if source < 2 and density is None:
-            bank = self.banks[source][mark]
-            return bank[rng.integers(len(bank))]
-        if mark != "?":
-            return drawn(DIGITS[mark], rng, rng.uniform(0.45, 0.8), density or 40)
-        if rng.random() < 0.07 and density is None:
+            return _any(self.banks[source][mark], rng)
+        if source == 2:
+            return boxed(_any(self.hands, rng).get(mark, rng))
+        return drawn(DIGITS[mark], rng, rng.uniform(0.45, 0.8), density or 40)
+
+    def _other(self, rng, density):
+        source = rng.choice(5, p=[0.24, 0.04, 0.05, 0.07, 0.6])
+        if source == 0 and density is None:
+            return _any(self.banks[1]["?"], rng)
+        if source == 1 and density is None:
             return doodle(rng)
-        return drawn(OTHERS, rng, rng.uniform(0.5, 1.15), density or 40)
+        if source == 2:  # A digit that lies on its side.
+            turned = self.get(_any("23457", rng), rng, density)[:, ::-1]
+            return boxed(turned * _any([[1, -1], [-1, 1]], rng))
+        if source == 3:
+            return boxed(_any(self.hands, rng).get(_any(_LETTERS, rng), rng))
+        return _sign(rng, density)
+
+
+def _any(items, rng):
+    return items[rng.integers(len(items))]
+
+
+def _sign(rng, density, unsteady=1.0):
+    templates = SIGNS if rng.random() < 0.3 else OTHERS
+    return drawn(templates, rng, rng.uniform(0.5, 1.15), density or 40, unsteady)
+
+
+def _having(text, fonts, rng):
+    """Return any font, or else the one that has most of the text's letters."""
+    letters = set(text) - set("?½¼¾")
+    if letters <= (font := _any(fonts, rng)).keys():
+        return font
+    return max(fonts, key=lambda font: len(letters & font.keys()))
 
 
 class Neat:
     """A hand whose strokes are as straight as print. It often writes its favourites."""
 
-    is_neat = True
+    is_neat, is_print = True, False
 
     def __init__(self, favourites=""):
-        self.favourites = list(favourites)
+        self.favourites = favourites
 
     def get(self, mark, rng, density=None):
         """Return a glyph."""
-        if self.favourites and rng.random() < 0.6:
-            mark = rng.choice(self.favourites)
-        templates = (DIGITS | PRINTED).get(mark, OTHERS)
+        if mark == "?":
+            return _sign(rng, density, rng.uniform(0, 0.6))
+        if mark == "1" and "|" in self.favourites:
+            mark = "|"
+        flat = mark == "|" or (mark in self.favourites and mark in PRINTED)
+        templates = (PRINTED if flat else DIGITS)[mark]
         width = rng.uniform(0.5, 0.85)
         return drawn(templates, rng, width, density or 40, rng.uniform(0, 0.6))
+
+
+class FontHand:
+    """The hand of a font's maker, with its descenders but little of its slant."""
+
+    is_neat = is_print = False
+
+    def __init__(self, font):
+        x, y = font["0"].points.T
+        self.font, self.lean = font, 0.8 * np.cov(x, y)[0, 1] / y.var()
+
+    def get(self, mark, rng, density=None):
+        """Return a glyph."""
+        if mark == "?":
+            if rng.random() < 0.6:
+                return _sign(rng, density)
+            mark = _any(_LETTERS, rng)
+        points = self.font.get(mark, self.font["x"]).points
+        return points @ [[1, 0], [-self.lean, 1]] + [0, 0.5]
+
+
+class Print:
+    """A typeface, whose characters are filled outlines."""
+
+    is_neat = is_print = True
+
+    def __init__(self, font):
+        self.font = font
+
+    def character(self, mark, rng):
+        """Return a character, and a letter or sign in place of "?"."""
+        mark = _any(_LETTERS, rng) if mark == "?" else mark
+        return self.font.get(mark, self.font["x"])

@@ -1,23 +1,25 @@
 """Generate the lines that the reader rehearses while it learns a user's pictures."""
 
+import re
+
 import numpy as np
 from fitting import generate, options
-from scenes import log_uniform, one_line, random_text
-from train_lines import labelled
+from train_lines import single
 
 from skdigits.reading._rehearsal import LEVELS
 
 
 def example(glyphs, rng):
     """Return a line, most often with a mark, as those are what users' texts lack."""
-    text = random_text(rng)
-    while text.isdigit() and rng.random() < 0.9:
-        text = random_text(rng)
-    return labelled(one_line(text, glyphs, rng, log_uniform(rng, 14, 30)), text, rng)
+    wanted = rng.choice([r"\d[.,]\d", r"[^\d.,]", ""], p=[0.6, 0.33, 0.07])
+    while True:
+        strip, text = single(glyphs, rng)
+        if re.search(wanted, text) and (len(text) < 6 or rng.random() < 0.1):
+            return strip, text
 
 
 def main():
-    arguments, glyphs = options(__doc__, "reading/rehearsal.npz", lines=500)
+    arguments, glyphs = options(__doc__, "reading/rehearsal.npz", lines=750)
     strips, texts = zip(*generate(example, glyphs, arguments.lines), strict=True)
     np.savez_compressed(
         arguments.out,

@@ -93,7 +93,7 @@ def stretched(digit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def scanned(digit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Imitate a coarse scan, in which a digit with broad strokes fills the height."""
-    side, frame = rng.choice([8, 8, 8, 8, 12, 16, 16, 16]), 48
+    side, frame = rng.choice([8, 8, 8, 12, 16, 16, 16, 16]), 48
     own = digit.shape[1] / digit.shape[0]
     # Scanners' software keeps a digit's proportions, or gives all the same.
     aspect = rng.choice(
@@ -109,6 +109,8 @@ def scanned(digit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     page = np.zeros((frame, frame), np.float32)
     page[:, left : left + width] = ndimage.distance_transform_edt(~inked) <= growth
     small = np.asarray(Image.fromarray(page).reduce(frame // side))
-    if side == 16 and rng.random() < 0.4:
+    if side == 16 and rng.random() < 0.25:
         return (small > 0.4 * small.max()).astype(np.float32)
+    if side == 16:  # Some scanners' software smooths as it shrinks.
+        return ndimage.gaussian_filter(small, rng.uniform(0, 0.7), mode="constant")
     return small

@@ -1,45 +1,61 @@
 """Train the model that reads one digit, or says that there is none.
 
-Its generated pictures pass through the stroke picker as real ones will, so train that
+Its generated pictures pass through the segmenter as real ones will, so train that
 first.
 """
 
 import numpy as np
 from fitting import generate, options
-from glyphs import Neat, open_sets
+from glyphs import open_sets
+from paper import covered
 from PIL import Image
-from scenes import distance, log_uniform, one_line, random_text, stroked, write
+from scenes import one_line
 from sklearn.pipeline import Pipeline
 from styles import cropped, restyle, scanned, stretched
+from texts import number, word
+from writing import log_uniform, write
 
 from skdigits import Augmentation, make_model, save_model
 from skdigits.datasets import read_digits
 from skdigits.estimators import RefusingCNNClassifier
 from skdigits.preprocessing import DigitNormalizer
-from skdigits.preprocessing._digit import row_of, stacked, strokes_in_crop
-from skdigits.preprocessing._ink import Sheet
-from skdigits.preprocessing._strokes import strokes_of
+from skdigits.reading._digit import row_of, stacked, strokes_in_crop
+from skdigits.reading._ink import Sheet
 from skdigits.reading._lines import shaken
+from skdigits.reading._segmenter import strokes_of
 
 
 def strokes(text, glyphs, rng):
     height = log_uniform(rng, 16, 60)
-    picture, line, *_ = one_line(text, glyphs, rng, height, margins=0.8, ruled=0.3)
+    hand = glyphs.hand(text, rng, printed=0.15)
+    picture, line, *_ = one_line(text, hand, rng, height, margins=0.8, ruled=0.3)
     return strokes_of(Sheet(picture), shaken(line, rng))
 
 
 def photographed(glyphs, rng):
     """Return the row of a generated picture: one digit, several, or another mark."""
     kind, digit = rng.random(), rng.integers(10)
-    if kind < 0.47:
+    if kind < 0.5:
         row = row_of(strokes(str(digit), glyphs, rng))
         return row, digit if row.any() else -1
-    if kind < 0.86:
+    if kind < 0.83:
         return row_of(strokes("?", glyphs, rng)), -1
+    if kind < 0.86:
+        return row_of(strokes(word(rng, 4), glyphs, rng)), -1
     if kind < 0.98:
-        text = random_text(rng, rng.choice([2, 2, 2, 2, 3, 3, 4, 6]))
+        text = number(rng, rng.choice([2, 2, 2, 2, 3, 3, 4, 6]))
         return row_of(strokes(text, glyphs, rng)), -1
-    return row_of(stacked([strokes(random_text(rng), glyphs, rng) for _ in "12"])), -1
+    return row_of(stacked([strokes(number(rng), glyphs, rng) for _ in "12"])), -1
+
+
+def alone(mark, glyphs, rng, height, pen, upright=0.0):
+    """Return the ink of one mark on bare paper, without a share of its slant."""
+    writing = write(mark, glyphs.hand(mark, rng, printed=0.12), rng)
+    points = writing.glyphs
+    points[:, 0] -= upright * np.polyfit(*points.T[::-1], 1)[0] * points[:, 1]
+    points = height * (points - points.min(axis=0)) + 4
+    shape = np.ceil(points.max(axis=0)[::-1]).astype(int) + 4
+    return covered(writing._replace(glyphs=points), shape, pen)
 
 
 def redrawn(mnist, rng):
@@ -56,22 +72,15 @@ def coarse(sources, rng):
     if rng.random() < 0.65:
         digit, label = restyle(X[i], y[i], rng)
     else:
-        label, points = y[i], write(str(y[i]), glyphs, rng).glyphs
-        points[:, 0] -= (
-            rng.uniform(0.5, 1) * np.polyfit(*points.T[::-1], 1)[0] * points[:, 1]
-        )
-        placed = 30 * (points - points.min(axis=0)) + 4
-        digit = cropped(distance(placed, (48, 72)) < rng.uniform(1.2, 2.4))
+        label, (pen, upright) = y[i], rng.uniform([2.4, 0.5], [4.8, 1])
+        digit = cropped(alone(str(label), glyphs, rng, 30, pen, upright) > 0.3)
     return row_of(strokes_in_crop(scanned(digit, rng))), label
 
 
 def penned(glyphs, rng):
     """Return the row of one mark on bare paper, which is quick to make."""
     mark = "?" if rng.random() < 0.3 else str(rng.integers(10))
-    points = write(mark, Neat() if rng.random() < 0.15 else glyphs, rng).glyphs
-    points = 26 * (points - points.min(axis=0)) + 4
-    shape = np.ceil(points.max(axis=0)[::-1]).astype(int) + 4
-    row = row_of(stroked(distance(points, shape), rng.uniform(1.7, 3.2)))
+    row = row_of(alone(mark, glyphs, rng, 26, rng.uniform(1.7, 3.4)))
     return row, -1 if mark == "?" else int(mark)
 
 
@@ -90,14 +99,18 @@ def training_set(arguments, glyphs, pictures):
             DigitNormalizer().transform(small),
             [-1 if m == "?" else int(m) for m in marks],
         ),
-        zip(*generate(redrawn, mnist, pictures // 3), strict=True),
-        zip(*generate(coarse, (mnist, glyphs), pictures // 3), strict=True),
+        zip(*generate(redrawn, mnist, pictures // 2), strict=True),
+        zip(*generate(coarse, (mnist, glyphs), pictures), strict=True),
         zip(*generate(photographed, glyphs, pictures), strict=True),
+        zip(*generate(penned, glyphs, 3 * pictures // 2), strict=True),
         (np.zeros((300, 784), np.uint8), [-1] * 300),
     ]
 
 
-def first_stage(arguments, glyphs):
+def main():
+    arguments, glyphs = options(
+        __doc__, "pretrained/digits.skdigits", pictures=80_000, epochs=12
+    )
     recipe = make_model("cnn_best")[-1].estimator.get_params(deep=False)
     classifier = RefusingCNNClassifier(**recipe).set_params(
         filters=(32, 64, 96, 128),
@@ -106,29 +119,12 @@ def first_stage(arguments, glyphs):
         input_scaling="standard",
         augmentation=Augmentation(9, 0.05, 0.1, shear=5, elastic=0.015, shared_by=8),
         random_state=0,
+        verbose=True,
     )
     parts = training_set(arguments, glyphs, arguments.pictures)
-    return classifier.fit(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def finish(classifier, arguments, glyphs):
-    """Continue gently, with many more shapes of the pen, and save the model."""
-    parts = training_set(arguments, glyphs, arguments.pictures // 4)
-    parts.append(zip(*generate(penned, glyphs, 2 * arguments.pictures), strict=True))
-    classifier.set_params(warm_start=True, epochs=2, learning_rate=0.02)
     classifier.fit(*map(np.concatenate, zip(*parts, strict=True)))
-    steps = [
-        ("normalizer", DigitNormalizer()),
-        ("classifier", classifier),
-    ]
-    save_model(Pipeline(steps), arguments.out)
-
-
-def main():
-    arguments, glyphs = options(
-        __doc__, "pretrained/digits.skdigits", pictures=120_000, epochs=14
-    )
-    finish(first_stage(arguments, glyphs), arguments, glyphs)
+    steps = [("normalizer", DigitNormalizer()), ("classifier", classifier)]
+    save_model(Pipeline(steps).set_params(classifier__verbose=False), arguments.out)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from sklearn.metrics import ConfusionMatrixDisplay
 from skdigits._images import flatten, is_square
 from skdigits._labels import label_text
 from skdigits._parts import classifier_of, in_form_for
-from skdigits.cli import _numbers
+from skdigits.cli import _corrected, _numbers
 from skdigits.cli._answers import answer
 from skdigits.cli._inputs import found_data, open_model, read_labelled
 from skdigits.cli._outputs import REPORT, Outputs
@@ -35,6 +35,11 @@ def run(arguments: Namespace) -> None:
     """Score a model on labelled data."""
     outputs = Outputs((arguments.report, REPORT))
     model = open_model(arguments.model)
+    with _corrected.corrected_tables(arguments, outputs) as paired:
+        if paired:
+            reader = model if arguments.model else load_pretrained("numbers")
+            reader = _numbers.with_pattern(reader, arguments.pattern)
+            return _corrected.evaluate(reader, paired, arguments)
     with found_data(arguments, "test", outputs) as found:
         is_reader = isinstance(model, NumberReader) if arguments.model else None
         is_reader = True if arguments.pattern and is_reader is None else is_reader

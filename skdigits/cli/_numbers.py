@@ -13,8 +13,8 @@ from skdigits.cli._inputs import name_pattern, no_labels, request_of
 from skdigits.datasets._finding import Found
 from skdigits.datasets._pictures import pages
 from skdigits.datasets._reader import picture_labels
-from skdigits.preprocessing._loading import DIGIT_AREA, Page
 from skdigits.reading import NumberReader
+from skdigits.reading._loading import DIGIT_AREA, Page
 from skdigits.reading._texts import all_texts, are_right
 
 _SHOWN = 36
@@ -39,7 +39,7 @@ def texts_of(
         raise no_labels(found)
     # A 7 may have been saved as 7.0, and a 2 or a 10 may be a class like any other.
     several = [
-        re.fullmatch(r"[-\d., /]*\d.*\d.*", str(label).removesuffix(".0"))
+        re.fullmatch(r"[-\d., /]*(\d.*\d|½).*", str(label).removesuffix(".0"))
         for label in y
     ]
     return all_texts(y) if is_reader or sum(map(bool, several)) > 0.2 * len(y) else None

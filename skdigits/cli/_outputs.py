@@ -15,7 +15,8 @@ from skdigits.datasets import _forms
 from skdigits.datasets._dialect import could_hold_images
 from skdigits.datasets._reader import load_labels
 from skdigits.datasets._sources import File
-from skdigits.preprocessing._loading import is_picture
+from skdigits.reading._loading import is_picture
+from skdigits.reading._spreadsheets import is_as_written
 
 
 class Kind(NamedTuple):
@@ -30,6 +31,8 @@ MODEL = Kind("a skdigits model", (".skdigits", ".zip"), rb"PK\x03\x04.{26}model\
 ONNX = Kind("an ONNX file", (".onnx",), rb"\x08.\x12.skdigits")
 REPORT = Kind("a web page", (".html", ".htm"), rb"(?i)<!doctype html>")
 READINGS = Kind("a CSV table", (".csv", ".txt"), rb"file,digit,confidence\n")
+WORKBOOK = Kind("a workbook", (".xlsx",), rb"(?!)")
+TABLES = READINGS._replace(start=rb"(([^,\na-zA-Z*]*+,){1,14}[^,\na-zA-Z*]*+\n+)++\Z")
 SUBMISSION = READINGS._replace(start=rb"[^,\n]*,Label(\n|,p_)")
 
 # Endings that promise a format, beside those that data and the web have.
@@ -71,6 +74,8 @@ def _data_in(file: File, kind: Kind) -> str | None:
         head = stream.read(2**16)
     if not head or re.match(kind.start, head, re.DOTALL):
         return None
+    if kind is WORKBOOK:
+        return None if is_as_written(file.on_disk) else "data or corrections of its own"
     try:
         is_text = _forms.form_of(file) is _forms.TEXT
     except ValueError:

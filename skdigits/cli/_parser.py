@@ -243,6 +243,36 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--out", type=Path, metavar="FILE", help="write a CSV file instead of printing")
 
+    add = command(
+        "tables",
+        "Read the tables in pictures and PDFs into a spreadsheet.",
+        "--pattern",
+        "--jobs",
+        "--quiet",
+    )
+    add(
+        "inputs",
+        type=_values.paths,
+        nargs="+",
+        metavar="INPUT",
+        help="pictures, PDFs or folders",
+    )
+    add("--model", **model_file)
+    add(
+        "--column-pattern",
+        type=_values.column_pattern,
+        action="settings",
+        default=[],
+        metavar="COLUMN=REGEX",
+        help=r"what a number in one column looks like, such as B=\d+; may be repeated",
+    )
+    add(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help="write an .xlsx or a .csv file instead of printing",
+    )
+
     add = command("export", "Write a model file as ONNX.")
     add("model", nargs="?", **model_file)
     add(

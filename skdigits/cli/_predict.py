@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator
 from skdigits._files import to_csv, write_csv
 from skdigits._labels import label_text
 from skdigits._parts import classifier_of, steps_of
-from skdigits._workers import parallel_map
 from skdigits.cli._answers import answer
 from skdigits.cli._console import complain
 from skdigits.cli._inputs import open_model, request_of
@@ -29,8 +28,8 @@ from skdigits.datasets._submission import submission_table
 from skdigits.estimators._refusing import NONE
 from skdigits.preprocessing import DigitNormalizer
 from skdigits.pretrained import load_pretrained
-from skdigits.reading import NumberReader, Reading
-from skdigits.reading._pages import Look, look_at
+from skdigits.reading import NumberReader
+from skdigits.reading._pages import transcribe
 
 #: A picture's name, what it says, and the confidence, which is 0 for a blank.
 _Said = tuple[str, str, float]
@@ -141,16 +140,16 @@ def _predict_pictures(
     """Predict the pictures that can be read, and collect the others' errors."""
     if isinstance(model, NumberReader):
         model, reader = None, model
-    examine = partial(look_at, reader and reader._read_one(), model is not None)
     loaded = (page for _, page in pages(files, failures.append))
-    seen = parallel_map(examine, loaded, count=len(files))
-    failures += [error for error in seen if isinstance(error, ValueError)]
-    looks = [look for look in seen if isinstance(look, Look)]
-    # A lone digit is for the model that knows nothing else, which reads it better.
-    rows = [look.row for look in looks if look.row is not None]
-    digits = _digits(model, np.array(rows))
-    for name, reading, row in looks:
-        yield name, *_choose(None if row is None else next(digits), reading)
+    classify = None if model is None else partial(_digits, model)
+    for result in transcribe(
+        loaded, len(files), reader and reader._read_one(), classify
+    ):
+        if isinstance(result, ValueError):
+            failures.append(result)
+        else:
+            name, (text, confidence) = result
+            yield name, one_line(text), confidence
 
 
 def _digits(model: BaseEstimator, rows: np.ndarray) -> Iterator[tuple[str, float]]:
@@ -160,12 +159,3 @@ def _digits(model: BaseEstimator, rows: np.ndarray) -> Iterator[tuple[str, float
     for label, sure in zip(answers.labels_or_blank, answers.confidence, strict=True):
         said = "?" if can_refuse and label == str(NONE) else label
         yield said, 0.0 if said in ("?", "blank") else float(sure)
-
-
-def _choose(
-    digit: tuple[str, float] | None, reading: Reading | None
-) -> tuple[str, float]:
-    if reading is None or (digit and (digit[1] or len(reading.text) < 2)):
-        assert digit is not None
-        return digit
-    return one_line(reading.text) or "blank", reading.confidence

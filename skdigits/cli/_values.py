@@ -43,6 +43,23 @@ def choices(text: str) -> tuple[str, list[Any]]:
     return name, [parse_value(part) for part in parts if part.strip()]
 
 
+def column_pattern(text: str) -> tuple[int, str]:
+    r"""Read ``column=pattern``, with a spreadsheet's letters or a number from 1.
+
+    >>> column_pattern(r"c=\d+"), column_pattern("AB=1"), column_pattern("2=1")
+    ((2, '\\d+'), (27, '1'), (1, '1'))
+    """
+    name, pattern = _halves(text)
+    if re.fullmatch(r"[1-9]\d{0,4}", name):
+        return int(name) - 1, pattern
+    if not re.fullmatch(r"[A-Za-z]{1,3}", name):
+        raise argparse.ArgumentTypeError(
+            f"expected a column such as B or 2, got {name!r}"
+        )
+    places = (ord(letter) - ord("A") + 1 for letter in name.upper()[::-1])
+    return sum(place * 26**i for i, place in enumerate(places)) - 1, pattern
+
+
 def label_column(text: str) -> str | int:
     """Read a column's name or position, or "none" for a table without labels."""
     if text.lower() in ("none", "false"):

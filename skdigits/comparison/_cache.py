@@ -5,7 +5,7 @@ import io
 import os
 import pickle
 import sys
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -81,7 +81,11 @@ def _environment() -> list[Any]:
     # Our source counts as our version, as an install from git may keep the number.
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     code = joblib.hash([path.read_bytes() for path in sources])
-    return [code, sys.version, *map(version, _LIBRARIES)]
+    return [
+        code,
+        sys.version,
+        *(d.version for n in _LIBRARIES for d in distributions(name=n)),
+    ]
 
 
 class _Survey(pickle.Pickler):

@@ -18,7 +18,7 @@ from skdigits.datasets._naming import (
 )
 from skdigits.datasets._pictures import in_digit_folders, part_folders
 from skdigits.datasets._sources import File, list_archive, list_folder
-from skdigits.preprocessing._loading import is_picture
+from skdigits.reading._loading import is_picture
 
 # Hugging Face's train-00000-of-00002, Dask's part.0 and Spark's part-00000.
 _SHARD = re.compile(r"(?:-(?=\d+-of-)|\bpart[-._])(\d+)(?:-of-(\d+)(?:-[0-9a-f]+)?)?")

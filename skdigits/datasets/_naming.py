@@ -127,3 +127,13 @@ def listing(names: Sequence[str]) -> str:
 def _role_words(name: str) -> list[str]:
     """Cut a name into words, taking apart such as ``xtrain`` and ``testlabels``."""
     return words(re.sub(r"(?i)(train(?:ing)?|test(?:ing)?)", r" \1 ", name))
+
+
+def in_natural_order(name: str) -> list[str | int]:
+    """Return a key that sorts page-2 before page-10.
+
+    >>> sorted(["p10.jpg", "P2.jpg", "p1.jpg"], key=in_natural_order)
+    ['p1.jpg', 'P2.jpg', 'p10.jpg']
+    """
+    parts = re.split(r"(\d+)", name.lower())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]

@@ -11,8 +11,8 @@ import numpy as np
 
 from skdigits.datasets._naming import is_abbreviated, listing, part_of
 from skdigits.datasets._sources import File, check_size, unreadable_as
-from skdigits.preprocessing._loading import Page, open_picture, pages_in
 from skdigits.preprocessing._normalizer import DigitNormalizer
+from skdigits.reading._loading import Page, open_picture, pages_in
 
 Folder = tuple[str, ...]
 

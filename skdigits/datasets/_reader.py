@@ -28,7 +28,7 @@ from skdigits.datasets._pictures import (
 from skdigits.datasets._request import LabelColumn, Request
 from skdigits.datasets._sources import File, check_size
 from skdigits.datasets._table import Table, narrow
-from skdigits.preprocessing._loading import is_picture
+from skdigits.reading._loading import is_picture
 
 
 def read_digits(

@@ -18,8 +18,8 @@ _ROW = re.compile(rb'row [^<>]*?\br="(\d+)"[^<>]*(?<!/)>')
 _REFERENCE = re.compile(rb'( r="[A-Z]*)(\d+)"')
 
 
-def read_workbook(source: File, request: Request) -> Table:
-    """Read the one visible sheet that holds a table, or that of the subset."""
+def visible_sheets(source: File) -> tuple[list[Any], Sequence[int]]:
+    """Return the visible sheets that hold anything, and the numbers of their rows."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with list_archive(source) as parts:
@@ -35,7 +35,12 @@ def read_workbook(source: File, request: Request) -> Table:
         sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in shown]
     hidden = [name for name in book.sheet_names if name not in shown]
     name_left_out(source, hidden, "Hidden sheets are not read.")
-    sheets = [sheet for sheet in sheets if sheet.height]
+    return [sheet for sheet in sheets if sheet.height], row_numbers
+
+
+def read_workbook(source: File, request: Request) -> Table:
+    """Read the one visible sheet that holds a table, or that of the subset."""
+    sheets, row_numbers = visible_sheets(source)
     sheets = [sheet for sheet in sheets if sheet.width >= FEWEST_PIXELS] or sheets
     if not sheets:
         raise ValueError(f"{source} is empty.")

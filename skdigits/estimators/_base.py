@@ -258,6 +258,10 @@ class NetworkClassifier(
     def _fitted(self) -> Fitted | None:
         return Fitted.of(self) if self.__sklearn_is_fitted__() else None
 
+    def _engine_to_load(self, config: EngineConfig) -> Engine:
+        """Return the engine that takes the weights of a model file."""
+        return self._make_engine(config)
+
     def _logits(self, X: ArrayLike) -> np.ndarray:
         logits = self._run(X)
         return self.calibration_.apply(logits)

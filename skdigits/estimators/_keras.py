@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from skdigits import _rules
 from skdigits._rules import Rule, one_of
 from skdigits.architecture import Architecture
 from skdigits.estimators._base import NetworkClassifier
+from skdigits.estimators._fitted import Fitted
 from skdigits.estimators._parameters import (
     AUTO_RATES,
     CNN_RATES,
@@ -27,6 +28,7 @@ from skdigits.estimators._parameters import (
     parameter,
     values_of,
 )
+from skdigits.scratch._engine import StandInEngine
 from skdigits.training._engine import Engine, EngineConfig
 
 if TYPE_CHECKING:
@@ -44,7 +46,22 @@ def needs_tensorflow(estimator: BaseEstimator) -> bool:
 def start_tensorflow_for(estimator: BaseEstimator) -> None:
     """Load TensorFlow if ``estimator`` needs it, ahead of a timed fit."""
     if needs_tensorflow(estimator):
-        import_module("skdigits.keras_nets._engine")
+        _engine_class()
+
+
+def _missing_packages() -> list[str]:
+    return [name for name in ("tensorflow", "keras", "scikeras") if not find_spec(name)]
+
+
+def _engine_class() -> "type[KerasEngine]":
+    if missing := _missing_packages():
+        raise ImportError(
+            f"This needs Keras, and {missing[0]} is not installed. Run: pip install "
+            "tensorflow scikeras. The scratch models need neither."
+        )
+    from skdigits.keras_nets._engine import KerasEngine
+
+    return KerasEngine
 
 
 @dataclass(eq=False, repr=False)
@@ -182,6 +199,7 @@ class KerasNetworkClassifier(NetworkClassifier):
     @property
     def _keras_engine(self) -> "KerasEngine":
         check_is_fitted(self)
+        _engine_class()
         return cast("KerasEngine", self._engine)
 
     def _calibrates(self, engine: Engine) -> bool:
@@ -189,9 +207,16 @@ class KerasNetworkClassifier(NetworkClassifier):
         return super()._calibrates(engine) and not is_own_compile
 
     def _make_engine(self, config: EngineConfig) -> "KerasEngine":
-        from skdigits.keras_nets._engine import KerasEngine
+        return _engine_class()(config)
 
-        return KerasEngine(config)
+    def _engine_to_load(self, config: EngineConfig) -> Engine:
+        if not _missing_packages():
+            return self._make_engine(config)
+        return StandInEngine(config)
+
+    def _fitted(self) -> Fitted | None:
+        _engine_class()  # A loaded model may predict without Keras, but not learn.
+        return super()._fitted()
 
     def _config(self, *arguments: Any) -> EngineConfig:
         if self.builder is not None:

@@ -16,7 +16,7 @@ from skdigits.estimators._scratch import ScratchCNNClassifier
 
 #: The label of a picture that shows no single digit, as scikit-learn has for outliers.
 NONE = -1
-_USUAL_REFUSAL = 0.15
+_USUAL_REFUSAL = 0.4
 
 
 @documented
@@ -44,7 +44,7 @@ class RefusingCNNClassifier(ScratchCNNClassifier):
         _rules.POSITIVE | _rules.one_of("auto"),
         'float or "auto"',
         "``predict`` gives -1 where that is more likely than this. At 1, it never "
-        'does. "auto" is 0.15, but after a new fit on labels without -1 it is 1: a '
+        'does. "auto" is 0.4, but after a new fit on labels without -1 it is 1: a '
         "clone in a vote or a search then answers only with labels that it was given.",
     )
 
@@ -88,12 +88,15 @@ class RefusingCNNClassifier(ScratchCNNClassifier):
         ndarray of shape (n,)
         """
         log_p = log_softmax(super()._logits(X), axis=1)
-        limit = self.refusal
-        if isinstance(limit, str):
-            limit = _USUAL_REFUSAL if getattr(self, "refuses_", True) else 1
         likeliest = log_p[:, :-1].argmax(axis=1)
-        likeliest[log_p[:, -1] > np.log(limit)] = -1
+        likeliest[log_p[:, -1] > np.log(self._refusal_limit)] = -1
         return self._outputs_for(self.classes_)[likeliest]
+
+    @property
+    def _refusal_limit(self) -> float:
+        if isinstance(self.refusal, str):
+            return _USUAL_REFUSAL if getattr(self, "refuses_", True) else 1
+        return self.refusal
 
     def _logits(self, X: ArrayLike) -> np.ndarray:
         log_p = log_softmax(super()._logits(X), axis=1)

@@ -1,6 +1,5 @@
 """Translating a fitted model into an ONNX graph."""
 
-import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,7 +15,9 @@ from skdigits._version import __version__
 from skdigits.architecture._architecture import ImageScaling
 from skdigits.architecture._layers import Shape, shapes_through
 from skdigits.estimators._base import NetworkClassifier
+from skdigits.estimators._refusing import RefusingCNNClassifier
 from skdigits.persistence._contents import ESTIMATORS, can_hold
+from skdigits.persistence._onnx_metadata import metadata
 from skdigits.training._callbacks import Weights
 
 # Old enough for every runtime in use, and new enough for every operation here.
@@ -26,9 +27,10 @@ _OPSET, _IR_VERSION = 17, 8
 def export_onnx(model: BaseEstimator, path: StrPath) -> None:
     """Write a fitted model as an ONNX file, which runs without Python.
 
-    The graph's input, ``pixels``, takes float32 rows of raw pixels. Its output,
-    ``probabilities``, has a column for each class; the metadata lists the ``classes``.
-    It needs the ``onnx`` extra.
+    The graph's input, ``pixels``, takes float32 rows of raw pixels. Its outputs are
+    ``label``, as ``predict`` gives it, and ``probabilities``, with a column for each
+    class. The metadata lists the ``classes``, and the images' ``image_shape``,
+    ``layout``, ``scale`` and ``polarity``. It needs the ``onnx`` extra.
 
     Parameters
     ----------
@@ -53,15 +55,25 @@ def export_onnx(model: BaseEstimator, path: StrPath) -> None:
 
     graph = _Graph()
     output = graph.model("pixels", model)
-    graph.nodes.append(("Identity", [output], "probabilities", {}))
-    sizes = {
-        "pixels": first_step_of(model).n_features_in_,
-        "probabilities": len(model.classes_),
-    }
-    pixels, probabilities = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", size])
-        for name, size in sizes.items()
+    labels = _labels(model)
+    graph.constants["labels"] = labels
+    graph.nodes += [
+        ("Gather", ["labels", _choice(graph, output, model)], "label", {}),
+        ("Identity", [output], "probabilities", {}),
+    ]
+    describe, kind = (
+        helper.make_tensor_value_info,
+        helper.np_dtype_to_tensor_dtype(labels.dtype),
     )
+    inputs = [
+        describe(
+            "pixels", TensorProto.FLOAT, ["rows", first_step_of(model).n_features_in_]
+        )
+    ]
+    outputs = [
+        describe("label", kind, ["rows"]),
+        describe("probabilities", TensorProto.FLOAT, ["rows", len(model.classes_)]),
+    ]
     nodes = [
         helper.make_node(op, ins, [out], **attributes)
         for op, ins, out, attributes in graph.nodes
@@ -70,13 +82,13 @@ def export_onnx(model: BaseEstimator, path: StrPath) -> None:
         numpy_helper.from_array(a, name) for name, a in graph.constants.items()
     ]
     proto = helper.make_model(
-        helper.make_graph(nodes, "skdigits", [pixels], [probabilities], constants),
+        helper.make_graph(nodes, "skdigits", inputs, outputs, constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="skdigits",
         producer_version=__version__,
     )
-    helper.set_model_props(proto, {"classes": json.dumps(model.classes_.tolist())})
+    helper.set_model_props(proto, metadata(model))
     onnx.checker.check_model(proto)
     with atomic_write(path) as stream:
         stream.write(proto.SerializeToString())
@@ -88,6 +100,8 @@ class _Graph:
     def __init__(self) -> None:
         self.nodes: list[tuple[str, list[str], str, dict[str, Any]]] = []
         self.constants: dict[str, np.ndarray] = {}
+        #: For a network that can refuse, the probability of "none" beside its output.
+        self.odds_of_none: dict[str, str] = {}
 
     def __call__(self, op: str, *inputs: Any, **attributes: Any) -> str:
         names = [
@@ -120,6 +134,26 @@ class _Graph:
             check_is_fitted(step)
             x = translate(self, x, step)
         return x
+
+
+def _labels(model: BaseEstimator) -> np.ndarray:
+    """Return all that a model can predict, in a type that every runtime has."""
+    last, labels = steps_of(model)[-1], np.array(model.classes_.tolist())
+    if isinstance(last, RefusingCNNClassifier):
+        labels = last._outputs_for(labels)
+    return labels.astype(
+        {"i": np.int64, "U": object}.get(labels.dtype.kind, labels.dtype)
+    )
+
+
+def _choice(g: _Graph, probabilities: str, model: BaseEstimator) -> str:
+    """Return the number of each row's label. A refusal is the last."""
+    likeliest = g("ArgMax", probabilities, axis=1, keepdims=0)
+    if probabilities not in g.odds_of_none:
+        return likeliest
+    limit = steps_of(model)[-1]._refusal_limit
+    refuses = g("Greater", g("Min", g.odds_of_none[probabilities], 1.0), limit)
+    return g("Where", refuses, (len(model.classes_),), likeliest)
 
 
 def _refusal(what: object, advice: str = "") -> ValueError:
@@ -167,7 +201,9 @@ def _network(g: _Graph, x: str, net: NetworkClassifier) -> str:
     x = g("Softmax", g("Div", x, temperature))
     if net.architecture_.shapes[-1][0] > (n := len(net.classes_)):
         # The last output is "none".
+        none = g("MatMul", x, np.eye(n + 1)[n])
         x = g("MatMul", x, np.vstack([np.eye(n), np.full(n, 1 / n)]))
+        g.odds_of_none[x] = none
     return x
 
 

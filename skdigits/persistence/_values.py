@@ -200,7 +200,7 @@ def _restore_network(
     net.calibration_ = Calibration(*calibration)
     # A setting that the file does not name has its default.
     settings = values_of(net, "engine") | settings
-    net._engine = net._make_engine(EngineConfig(network, settings, seed))
+    net._engine = net._engine_to_load(EngineConfig(network, settings, seed))
     net._engine.set_weights({name: weights[name] for name in network.weight_shapes})
 
 

@@ -8,6 +8,7 @@ from skdigits.plotting._grids import DigitGridDisplay
 from skdigits.plotting._history import HistoryDisplay
 from skdigits.plotting._reading import ReadingDisplay
 from skdigits.plotting._results import ComparisonDisplay, SearchDisplay, TradeoffDisplay
+from skdigits.plotting._table import TableDisplay
 
 __all__ = [
     "ClassCountDisplay",
@@ -17,5 +18,6 @@ __all__ = [
     "PixelValueDisplay",
     "ReadingDisplay",
     "SearchDisplay",
+    "TableDisplay",
     "TradeoffDisplay",
 ]

@@ -19,7 +19,7 @@ from skdigits.inspection import attributions, feature_maps, nearest_images
 from skdigits.inspection._inputs import as_stack, on_pixels
 from skdigits.plotting._base import Display, as_images, literal
 from skdigits.preprocessing import DigitNormalizer
-from skdigits.preprocessing._loading import DIGIT_AREA, load_picture
+from skdigits.reading._loading import DIGIT_AREA, load_picture
 from skdigits.training._augmentation import Augmentation
 
 

@@ -8,8 +8,10 @@ from matplotlib.patches import Rectangle
 from sklearn.base import BaseEstimator
 
 from skdigits.plotting._base import Display
-from skdigits.preprocessing._loading import PAGE_AREA, load_picture
 from skdigits.reading import Reading
+from skdigits.reading._loading import PAGE_AREA, load_picture
+
+SURE, DOUBTFUL = "darkgreen", "crimson"
 
 
 @dataclass(eq=False)
@@ -47,12 +49,10 @@ class ReadingDisplay(Display):
         return 7.0, 5.0
 
     def _draw(self, ax: Axes) -> None:
-        loaded = load_picture(self.picture, "The picture", PAGE_AREA)
-        height, width = (side * loaded.scale for side in loaded.planes.shape[1:])
-        ax.imshow(loaded.colours(), extent=(0, width, height, 0))
+        show_picture(self.picture, ax)
         for number in self.reading.numbers:
             left, top, right, bottom = number.box
-            colour = "darkgreen" if number.confidence >= self.sure else "crimson"
+            colour = SURE if number.confidence >= self.sure else DOUBTFUL
             ax.add_patch(
                 Rectangle(
                     (left, top), right - left, bottom - top, fill=False, color=colour
@@ -67,4 +67,11 @@ class ReadingDisplay(Display):
                 size=8,
                 bbox={"color": colour, "pad": 1},
             )
-        ax.set_axis_off()
+
+
+def show_picture(picture: Any, ax: Axes) -> None:
+    """Draw a picture in the pixels of its file, without axes."""
+    loaded = load_picture(picture, "The picture", PAGE_AREA)
+    height, width = (side * loaded.scale for side in loaded.planes.shape[1:])
+    ax.imshow(loaded.colours(), extent=(0, width, height, 0))
+    ax.set_axis_off()

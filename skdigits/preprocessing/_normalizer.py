@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from skdigits.preprocessing._digit import named_row
-from skdigits.preprocessing._inputs import for_each_picture
-from skdigits.preprocessing._loading import DIGIT_AREA
-from skdigits.preprocessing._mnist_form import SIDE
+from skdigits.reading._digit import named_row
+from skdigits.reading._inputs import for_each_picture
+from skdigits.reading._loading import DIGIT_AREA, read_pages
+from skdigits.reading._mnist_form import SIDE
+
+__all__ = ["BlankPictureWarning", "DigitNormalizer", "read_pages"]
 
 
 class BlankPictureWarning(UserWarning):
@@ -55,7 +57,7 @@ class DigitNormalizer(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : sequence of paths, Pillow images or arrays
+        X : sequence of paths, bytes, file objects, Pillow images or arrays
             Pictures of any sizes. An array is ``(h, w)``, ``(h, w, channels)``, or
             the flat row of a square picture. If ``X`` itself is a 2-D array, it is
             such rows where its width is a square number of 64 or more. Put a single

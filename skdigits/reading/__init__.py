@@ -1,4 +1,4 @@
-"""Reading whole numbers, lines and pages."""
+"""Reading whole numbers, pages and tables."""
 
 import lazy_loader
 

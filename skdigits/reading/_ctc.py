@@ -5,10 +5,13 @@ then blanks turns such a path into text, and a text's probability is that of all
 that give it. Symbol 0 is the blank, which also fills up the rows of ``Y``.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import softmax
 
 _TINY = 1e-300
+_BATCH = 128
 
 
 class CTCLoss:
@@ -39,6 +42,32 @@ def log_probability(p: np.ndarray, Y: np.ndarray) -> np.ndarray:
     starts = np.broadcast_to(np.arange(states.shape[1]) < 2, states.shape)
     arriving, log_scale = _sweep(emitted, states, starts)
     return log_scale + np.log((arriving[-1] * emitted[-1] * ends).sum(axis=1) + _TINY)
+
+
+def log_probabilities(
+    ps: Sequence[np.ndarray], texts: Sequence[Sequence[int]]
+) -> np.ndarray:
+    """Return that of each text, given its line's probabilities ``(steps, symbols)``."""
+    result = np.empty(len(ps))
+    by_length = np.argsort([len(p) for p in ps])
+    for start in range(0, len(ps), _BATCH):
+        batch = by_length[start : start + _BATCH]
+        # Steps that are surely blank make the lines equally long, and change no odds.
+        p = np.zeros((len(batch), len(ps[batch[-1]]) + 1, ps[0].shape[1]))
+        p[..., 0] = 1
+        Y = np.zeros((len(batch), max(len(texts[i]) for i in batch)), int)
+        for row, i in enumerate(batch):
+            p[row, : len(ps[i])], Y[row, : len(texts[i])] = ps[i], texts[i]
+        result[batch] = log_probability(p, Y)
+    return result
+
+
+def without_pauses(p: np.ndarray) -> np.ndarray:
+    """Drop each sure blank that follows another, as it changes no text's odds."""
+    is_blank = p[:, 0] > 0.9995
+    is_blank[1:] &= is_blank[:-1].copy()
+    is_blank[:1] = False
+    return p[~is_blank]
 
 
 def best_path(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

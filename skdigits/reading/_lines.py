@@ -14,13 +14,13 @@ from skdigits.architecture import (
     Layer,
     MaxPooling,
 )
-from skdigits.preprocessing._ink import Line, Sheet, cut
-from skdigits.scratch._shipped import load_network
+from skdigits.reading._ink import Line, Sheet, cut
+from skdigits.scratch._shipped import load_network, with_weights
 from skdigits.scratch.network import Network
 from skdigits.training._batches import Rows
 
 #: The network's outputs. The first is the blank of CTC.
-SYMBOLS = "_0123456789.,-?"
+SYMBOLS = "_0123456789.,-?/:½"
 #: In pixels: a strip's height, that of its digits, its margins, and one step along it.
 HEIGHT, DIGIT_HEIGHT, MARGIN, STEP = 32, 19, 12, 4
 
@@ -30,11 +30,11 @@ def layers() -> tuple[Layer, ...]:
     blocks = [
         (Convolution(24, 5, 2, name="conv_1"), None),
         (Convolution(40, 3, name="conv_2"), (2, 2)),
-        (Convolution(64, 3, name="conv_3"), None),
-        (Convolution(80, 3, name="conv_4"), (2, 1)),
-        (Convolution(160, (4, 1), padding="valid", name="conv_5"), None),
-        (Convolution(160, (1, 5), name="conv_6"), None),
-        (Convolution(160, (1, 3), name="conv_7"), None),
+        (Convolution(72, 3, name="conv_3"), None),
+        (Convolution(96, 3, name="conv_4"), (2, 1)),
+        (Convolution(192, (4, 1), padding="valid", name="conv_5"), None),
+        (Convolution(176, (1, 5), name="conv_6"), None),
+        (Convolution(176, (1, 5), name="conv_7"), None),
     ]
     stack: list[Layer] = []
     for i, (convolution, window) in enumerate(blocks, 1):
@@ -58,6 +58,20 @@ def shipped_network() -> Network:
     return load_network(architecture(layers()), files("skdigits.reading") / "lines.npz")
 
 
+def with_all_symbols(network: Network) -> Network:
+    """Return a copy to learn with. An earlier release's gains the new symbols."""
+    *hidden, _ = network.architecture.layers
+    weights = dict(network.weights)
+    missing = len(SYMBOLS) - len(weights["output/bias"])
+    weights["output/kernel"] = np.pad(
+        weights["output/kernel"], [(0, 0)] * 3 + [(0, missing)]
+    )
+    weights["output/bias"] = np.pad(
+        weights["output/bias"], (0, missing), constant_values=-5
+    )
+    return with_weights(architecture([*hidden, layers()[-1]]), weights)
+
+
 def strip_of(sheet: Sheet, line: Line) -> np.ndarray:
     """Cut a line out of a picture, as the network wants it."""
     return cut(sheet, line, DIGIT_HEIGHT, HEIGHT, MARGIN)
@@ -77,7 +91,8 @@ def shaken(line: Line, rng: np.random.Generator) -> Line:
 
 def encode(text: str) -> list[int]:
     """Return a line's symbols. A space has none, and any unknown mark is "?"."""
-    return [SYMBOLS.find(mark, 1) % len(SYMBOLS) for mark in "".join(text.split())]
+    marks = (m if m in SYMBOLS[1:] else "?" for m in "".join(text.split()))
+    return [SYMBOLS.index(mark) for mark in marks]
 
 
 def by_width(

@@ -74,10 +74,9 @@ class Pattern:
 
     def _extended(self, text: str, symbol: str, is_comma: bool) -> str | None:
         marks = (",." if is_comma else ".,") if symbol == "." else symbol
-        longer = (text + mark for mark in marks)
-        return next(
-            (t for t in longer if self._matches(t, True) or self.fitted(t)), None
-        )
+        longer = [text + mark for mark in marks]
+        going_on = (t for t in longer if self._matches(t, True))
+        return next(going_on, None) or next(filter(self.fitted, longer), None)
 
     def _matches(self, text: str, partial: bool) -> bool:
         if (text, partial) not in self._known:

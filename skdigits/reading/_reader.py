@@ -4,28 +4,45 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skdigits import _rules
 from skdigits._rules import draw_seed
-from skdigits.preprocessing._inputs import for_each_picture
-from skdigits.preprocessing._loading import PAGE_AREA, Picture
 from skdigits.reading import _lines, _teaching, _tuning
+from skdigits.reading._cell_texts import read_cells
 from skdigits.reading._decoding import Decoder
+from skdigits.reading._examples import examples_in, read_example
+from skdigits.reading._inputs import for_each_picture
+from skdigits.reading._loading import PAGE_AREA, Picture
 from skdigits.reading._patterns import Pattern
 from skdigits.reading._reading import Reading, read_picture
-from skdigits.reading._texts import all_texts, are_right, as_texts
+from skdigits.reading._table import Table
+from skdigits.reading._texts import all_texts, are_right
 from skdigits.scratch._shipped import with_weights
 from skdigits.scratch.network import Network
 
+
+def _is_pattern(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return isinstance(value, str)
+    return all(
+        (column is None or (isinstance(column, Integral) and int(column) >= 0))
+        and isinstance(rule, str)
+        for column, rule in value.items()
+    )
+
+
 _RULES = {
-    "pattern": _rules.Rule("a string", lambda v: isinstance(v, str)) | _rules.NONE,
+    "pattern": _rules.Rule(
+        "a string, a dict of columns from 0 and strings", _is_pattern
+    )
+    | _rules.NONE,
     "epochs": _rules.COUNT,
     "learning_rate": _rules.POSITIVE | _rules.one_of("auto"),
     "digits_only": _rules.BOOLEAN,
@@ -34,8 +51,8 @@ _RULES = {
 # "auto" is this rate from this many lines on. Fewer get gentler steps, and forget less.
 _RATE, _ENOUGH_LINES = 0.01, 1000
 # Generated pictures are harder than real ones, which leaves the network too unsure.
-# Fine-tuning, which learns its pictures by heart, makes it too sure.
-_SHIPPED_TEMPERATURE, _TUNED_TEMPERATURE = 0.75, 1.3
+# Fine-tuning learns its pictures by heart, and self-teaching its own mistakes too.
+_SHIPPED_TEMPERATURE, _TUNED_TEMPERATURE, _TAUGHT_TEMPERATURE = 0.9, 1.3, 1.9
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -47,9 +64,11 @@ class NumberReader(BaseEstimator):
 
     Parameters
     ----------
-    pattern : str, default=None
+    pattern : str or dict, default=None
         A regular expression for a number, such as ``r"\\d+\\.\\d"``. The reading is
         the likeliest text that fits. Where the picture says otherwise, it is doubtful.
+        A dict gives one for each of a table's columns, from 0, and under ``None`` for
+        all other numbers.
     epochs : int, default=40
         Passes over the pictures in ``fit``. Self-teaching shares them among its rounds.
     learning_rate : float or "auto", default="auto"
@@ -88,7 +107,7 @@ class NumberReader(BaseEstimator):
     ['77']
     """
 
-    pattern: str | None = None
+    pattern: str | dict[int | None, str] | None = None
     epochs: int = 40
     learning_rate: float | str = "auto"
     digits_only: bool = False
@@ -107,17 +126,18 @@ class NumberReader(BaseEstimator):
             [],
         )
 
-    def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
         """Fine-tune the network that reads a line. If that fails, nothing changes.
 
         Parameters
         ----------
-        X : sequence of paths, Pillow images or arrays
+        X : sequence of paths, bytes, file objects, Pillow images or arrays
             Pictures of any sizes.
         y : array-like of shape (n_pictures,), default=None
             The text of each, as :meth:`predict` would give it. No boxes are needed.
-            Where a text is ``None``, or without ``y``, the reader learns from its own
-            surest readings.
+            For a picture of a table, it is a DataFrame like ``Table.text``, or a list
+            of them. Where it is ``None``, or without ``y``, the reader learns from its
+            own surest readings.
 
         Returns
         -------
@@ -125,23 +145,11 @@ class NumberReader(BaseEstimator):
         """
         resume = self.warm_start and hasattr(self, "weights_")
         start = self._network() if resume else _lines.shipped_network()
-        network = with_weights(start.architecture, start.weights)
-        read = partial(_tuning.read_example, self._decoder(network, 1.0))
-        found = for_each_picture(_tuning.lines_in, X, PAGE_AREA)
-        texts = [None] * len(found) if y is None else as_texts(y)
-        if len(texts) != len(found):
-            raise ValueError(
-                f"There are {len(found)} pictures, but {len(texts)} texts."
-            )
-        by_picture = _teaching.labelled_lines(found, texts)
-        _teaching.check_order(by_picture, texts, read)
-        labelled = [pair for pairs in by_picture for pair in pairs]
-        unlabelled = [
-            example
-            for examples, text in zip(found, texts, strict=True)
-            for example in examples
-            if text is None and example.line.score
-        ]
+        network = _lines.with_all_symbols(start)
+        decoder, before = self._decoder(network, 1.0), network.parameters.copy()
+        read = partial(read_example, decoder)
+        found = for_each_picture(partial(examples_in, decoder), X, PAGE_AREA)
+        labelled, unlabelled = _teaching.sort_out(found, y, read)
         rng, losses = np.random.default_rng(draw_seed(self.random_state)), []
         rounds = _teaching.ROUNDS if unlabelled else (0.0,)
         for share in rounds:
@@ -151,16 +159,22 @@ class NumberReader(BaseEstimator):
             epochs = math.ceil(self.epochs / len(rounds))
             rate, seed = self._rate(len(pairs)), draw_seed(rng)
             losses += _tuning.tune(network, pairs, epochs, rate, seed, self.verbose)
+        changed = _tuning.pull_back(network, before, pairs)
+        is_taught = len(unlabelled) > len(labelled)
+        temperature = _TAUGHT_TEMPERATURE if is_taught else _TUNED_TEMPERATURE
         used = {id(example) for example, _ in pairs}
-        self.n_pictures_ = sum(any(id(e) in used for e in lines) for lines in found)
-        return self._keep(network, _TUNED_TEMPERATURE, losses)
+        self.n_pictures_ = sum(
+            any(id(example) in used for example in (*rows, *cells.values()))
+            for rows, _, cells in found
+        )
+        return self._keep(network, temperature * math.sqrt(changed), losses)
 
     def read(self, X: Any) -> list[Reading]:
         """Read each picture, with each number's box and confidence.
 
         Parameters
         ----------
-        X : sequence of paths, Pillow images or arrays
+        X : sequence of paths, bytes, file objects, Pillow images or arrays
             Pictures of any sizes.
 
         Returns
@@ -169,12 +183,30 @@ class NumberReader(BaseEstimator):
         """
         return for_each_picture(self._read_one(), X, PAGE_AREA)
 
+    def read_tables(self, X: Any) -> list[list[Table]]:
+        """Find the tables in each picture, and read their cells.
+
+        Parameters
+        ----------
+        X : sequence of paths, bytes, file objects, Pillow images or arrays
+            Pictures of any sizes, each with up to 10,000 cells.
+
+        Returns
+        -------
+        list of lists of Table
+            Each picture's tables, from the top down. A picture may have none.
+        """
+        found = for_each_picture(
+            partial(read_cells, self._fitted_decoder()), X, PAGE_AREA
+        )
+        return [[Table._of(cells) for cells in tables] for tables in found]
+
     def predict(self, X: Any) -> np.ndarray:
         """Return the text of each picture.
 
         Parameters
         ----------
-        X : sequence of paths, Pillow images or arrays
+        X : sequence of paths, bytes, file objects, Pillow images or arrays
             Pictures of any sizes.
 
         Returns
@@ -191,7 +223,7 @@ class NumberReader(BaseEstimator):
 
         Parameters
         ----------
-        X : sequence of paths, Pillow images or arrays
+        X : sequence of paths, bytes, file objects, Pillow images or arrays
             Pictures of any sizes.
         y : array-like of shape (n_pictures,)
             Their texts.
@@ -217,13 +249,19 @@ class NumberReader(BaseEstimator):
 
     def _read_one(self) -> Callable[[Picture], Reading]:
         """Return a function that a worker can run without scikit-learn."""
+        return partial(read_picture, self._fitted_decoder())
+
+    def _fitted_decoder(self) -> Decoder:
         check_is_fitted(self, msg=_NOT_FITTED)
-        return partial(read_picture, self._decoder(self._network(), self.temperature_))
+        return self._decoder(self._network(), self.temperature_)
 
     def _decoder(self, network: Network, temperature: float) -> Decoder:
         _rules.check_parameters(self, _RULES)
-        pattern = None if self.pattern is None else Pattern(self.pattern)
-        return Decoder(network, temperature, pattern)
+        given = self.pattern if isinstance(self.pattern, dict) else {None: self.pattern}
+        patterns = {
+            key: Pattern(rule) for key, rule in given.items() if rule is not None
+        }
+        return Decoder(network, temperature, patterns)
 
     def _rate(self, n_lines: int) -> float:
         if isinstance(self.learning_rate, str):

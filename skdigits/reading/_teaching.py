@@ -1,15 +1,18 @@
 """What the reader learns from: a user's texts, checked, and its own surest readings."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from skdigits._workers import parallel_map
+from skdigits.reading._corrections import corrections, is_grid
 from skdigits.reading._decoding import Span
-from skdigits.reading._texts import are_right
-from skdigits.reading._tuning import Example
+from skdigits.reading._examples import Example, Examples
+from skdigits.reading._texts import are_right, as_texts
 
 #: A line and its text.
 Pair = tuple[Example, str]
@@ -20,7 +23,29 @@ LineReader = Callable[[Example], Iterable[Span]]
 ROUNDS = (0.5, 0.75, 0.9)
 
 
-def labelled_lines(
+def sort_out(
+    found: Sequence[Examples], y: Any, read: LineReader
+) -> tuple[list[Pair], list[Example]]:
+    """Return the lines and cells that ``y`` gives a text, and those without a label."""
+    has_grids = isinstance(y, list | tuple) and any(map(is_grid, y))
+    labels = [None] * len(found) if y is None else y if has_grids else as_texts(y)
+    if len(labels) != len(found):
+        raise ValueError(f"There are {len(found)} pictures, but {len(labels)} texts.")
+    texts = as_texts(["" if is_grid(label) else label for label in labels])
+    lines = _labelled_lines([examples.rows for examples in found], texts)
+    _check_order(lines, texts, read)
+    labelled = [
+        pair for pairs in lines + _labelled_cells(found, labels) for pair in pairs
+    ]
+    return labelled, [
+        example
+        for (rows, _, cells), text in zip(found, texts, strict=True)
+        for example in cells.values() or rows
+        if text is None and example.line.score
+    ]
+
+
+def _labelled_lines(
     found: Sequence[list[Example]], texts: Sequence[str | None]
 ) -> list[list[Pair]]:
     """Return each picture's lines with their texts, and name the unusable pictures."""
@@ -37,12 +62,37 @@ def labelled_lines(
         warnings.warn(
             f"Left out {len(unusable):,} of {len(texts):,} pictures, from picture "
             f"{unusable[0]} on, for {cause}.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return pairs
 
 
-def check_order(
+def _labelled_cells(
+    found: Sequence[Examples], labels: Sequence[Any]
+) -> list[list[Pair]]:
+    """Return each picture's cells with their texts, if its label is a table."""
+    pairs = [
+        [
+            (examples.cells[cell.found], cell.text)
+            for cell in (corrections(label, examples.tables) if is_grid(label) else ())
+            if cell.found in examples.cells and cell.found
+        ]
+        for examples, label in zip(found, labels, strict=True)
+    ]
+    if unusable := [
+        i for i, label in enumerate(labels) if is_grid(label) and not pairs[i]
+    ]:
+        problem = (
+            f"{len(unusable):,} of {len(labels):,} pictures, from picture "
+            f"{unusable[0]} on, show no table whose cells match their label's."
+        )
+        if len(unusable) == len(labels):
+            raise ValueError(f"{problem} Check that each table belongs to its picture.")
+        warnings.warn(f"{problem} They are left out.", stacklevel=4)
+    return pairs
+
+
+def _check_order(
     pairs: Sequence[list[Pair]], texts: Sequence[str | None], read: LineReader
 ) -> None:
     """Raise if the texts fit the pictures far better a row or two further on."""
@@ -95,9 +145,7 @@ def _text(spans: Iterable[Span]) -> str:
 def _matched(found: list[Example], text: str | None) -> list[Pair]:
     """Pair the lines of a text with the weightiest lines that were found."""
     texts = (text or "").split("\n")
-    if len(found) < len(texts) or not (
-        text == "?" or any(map(str.isdigit, text or ""))
-    ):
+    if len(found) < len(texts) or not (text == "?" or re.search(r"[\d½]", text or "")):
         return []
     weights = [-(e.line.right - e.line.left) * e.line.score**4 for e in found]
     chosen = sorted(np.argsort(weights)[: len(texts)])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 
 
-def as_texts(y: ArrayLike) -> list[str | None]:
+def as_texts(y: ArrayLike | list[Any]) -> list[str | None]:
     """Return labels as the reader would write them. `` / `` ends a line.
 
-    >>> as_texts([7.0, "1  2 / 3,5", "508R", float("nan")])
-    ['7', '1 2\\n3,5', '508?', None]
+    >>> as_texts([7.0, "1  2 / 3,5", "508R", "3 1/2", float("nan")])
+    ['7', '1 2\\n3,5', '508?', '3½', None]
     """
     return [
-        None if pd.isna(label) else _as_text(label)
+        None if pd.isna(label) else as_text(label)
         for label in column_or_1d(np.asarray(y, dtype=object))
     ]
 
@@ -31,10 +32,12 @@ def all_texts(y: ArrayLike) -> list[str]:
     return [text for text in texts if text is not None]
 
 
-def _as_text(label: object) -> str:
+def as_text(label: object) -> str:
+    """Return one label as the reader would write it, with "?" for other marks."""
     text = str(label).removesuffix(".0") if isinstance(label, float) else str(label)
     lines = (" ".join(line.split()) for line in text.replace(" / ", "\n").splitlines())
-    return re.sub(r"[^0-9.,\- \n]", "?", "\n".join(filter(None, lines)))
+    text = re.sub(r"(?<=\d) (1/2|½)(?![\d/])", "½", "\n".join(filter(None, lines)))
+    return re.sub(r"[^0-9.,\-/:½ \n]", "?", text.replace("\N{MINUS SIGN}", "-"))
 
 
 def are_right(
@@ -47,6 +50,7 @@ def are_right(
     """
 
     def plain(text: str) -> str:
-        return re.sub(r"[.,\- ]", "", text) if digits_only else text.replace(",", ".")
+        text = "½" if text == "1/2" else text
+        return re.sub(r"[.,\-/: ]", "", text) if digits_only else text.replace(",", ".")
 
     return np.array([plain(a) == plain(b) for a, b in zip(true, read, strict=True)])

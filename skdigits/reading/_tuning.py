@@ -8,20 +8,21 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from skdigits.preprocessing._ink import Line, Sheet
-from skdigits.preprocessing._loading import Picture
-from skdigits.reading._ctc import CTCLoss
-from skdigits.reading._decoding import Decoder, Span
+from skdigits.reading._ctc import CTCLoss, best_path
+from skdigits.reading._examples import Example
 from skdigits.reading._lines import (
     DIGIT_HEIGHT,
     MARGIN,
+    STEP,
+    SYMBOLS,
     by_width,
     padded,
     shaken,
     strip_of,
 )
-from skdigits.reading._reading import rows_of
 from skdigits.reading._rehearsal import rehearsal_lines
+from skdigits.reading._texts import are_right
+from skdigits.scratch._shipped import run_on_many
 from skdigits.scratch._updates import OptimizerState
 from skdigits.scratch.network import Network
 from skdigits.scratch.optimizers import Muon
@@ -31,34 +32,11 @@ from skdigits.training._callbacks import CallbackList, MedianLoss, ProgressBar
 from skdigits.training._schedules import Rates
 
 BATCH = 32
-# For each of the user's lines, an epoch has so many to rehearse.
-_REHEARSED = 0.25
-# Around a line, this many of its heights are kept for cutting it anew in each epoch.
-_SURROUNDINGS = 1.6
-
-
-class Example(NamedTuple):
-    """A line with the part of its picture around it."""
-
-    sheet: Sheet
-    line: Line
-
-
-def lines_in(picture: Picture) -> list[Example]:
-    """Return each row of writing as one line, or else the whole picture."""
-    sheet = Sheet(picture.grey())
-    whole = Line(
-        0.1 * sheet.width, 0.9 * sheet.width, sheet.height / 2, 0.55 * sheet.height
-    )
-    return [
-        _example(sheet, _span(row))
-        for row in rows_of(sheet) or [[whole._replace(score=0)]]
-    ]
-
-
-def read_example(decoder: Decoder, example: Example) -> list[Span]:
-    """Return the numbers of a line."""
-    return list(decoder.read_line(*example))
+# An epoch rehearses as many lines as the user has, but no more than this.
+_REHEARSED = 200
+# The shares of its change that a tuned network may keep, and the share of its right
+# readings that it has to keep with them.
+_SHARES, _KEPT = (0.6, 0.8), 0.96
 
 
 class _LineBatches(NamedTuple):
@@ -73,7 +51,7 @@ class _LineBatches(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        return len(self.texts) + math.ceil(_REHEARSED * len(self.texts))
+        return len(self.texts) + min(_REHEARSED, len(self.texts))
 
     @property
     def distort(self) -> Distortion:
@@ -102,7 +80,7 @@ def _strips(
     def strip(number: int) -> np.ndarray:
         if number < 0:
             return rehearsal_lines()[number][0]
-        sheet, line = examples[number]
+        sheet, line, _ = examples[number]
         return strip_of(sheet, shaken(line, rng))
 
     return padded([_distorted(strip(number), rng) for number in numbers])
@@ -133,6 +111,31 @@ def tune(
     return losses.medians
 
 
+def pull_back(
+    network: Network, start: np.ndarray, pairs: Sequence[tuple[Example, str]]
+) -> float:
+    """Move the weights towards their ``start``, as far as the user's lines allow.
+
+    That brings back what those lines do not contradict. Return the share of the change
+    that is left.
+    """
+    sample, tuned = pairs[:: len(pairs) // 150 + 1], network.parameters.copy()
+    strips = [strip_of(example.sheet, example.line) for example, _ in sample]
+
+    def n_right(share: float) -> int:
+        network.parameters[:] = start + share * (tuned - start)
+        paths = (best_path(z[0])[0] for z in run_on_many(network, strips, STEP))
+        read = ("".join(SYMBOLS[symbol] for symbol in path) for path in paths)
+        return int(
+            are_right([text for _, text in sample], read, digits_only=True).sum()
+        )
+
+    needed = _KEPT * n_right(1.0)
+    share = next((share for share in _SHARES if n_right(share) >= needed), 1.0)
+    network.parameters[:] = start + share * (tuned - start)
+    return share
+
+
 def _distorted(strip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Stretch and slant a strip, and change its ink."""
     height, width = strip.shape
@@ -144,45 +147,3 @@ def _distorted(strip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         Image.Resampling.BILINEAR,
     )
     return np.asarray(image) * np.exp(rng.normal(0, 0.15)).astype(np.float32)
-
-
-def _span(row: list[Line]) -> Line:
-    """Return one line through those of a row that are about as sure as its best."""
-    best = max(row, key=lambda line: line.score)
-    sure = [line for line in row if line.score >= 0.9 * best.score]
-    left, right = sure[0].left, max(line.right for line in sure)
-    if len(sure) == 1:
-        return best
-    ends = sure[0].y_at(left), sure[-1].y_at(right)
-    return best._replace(
-        left=left,
-        right=right,
-        y=sum(ends) / 2,
-        slope=(ends[1] - ends[0]) / (right - left),
-    )
-
-
-def _example(sheet: Sheet, line: Line) -> Example:
-    """Keep no more of a picture than the line needs, at no more than twice the size."""
-    reach, ys = (
-        _SURROUNDINGS * line.height,
-        (line.y_at(line.left), line.y_at(line.right)),
-    )
-    corners = np.array(
-        [[line.left - reach, min(ys) - reach], [line.right + reach, max(ys) + reach]]
-    )
-    low = corners[0].clip(0, np.subtract(sheet.size, 1)).astype(int)
-    high = corners[1].clip(low + 1, sheet.size).astype(int)
-    factor = max(1, int(line.height / DIGIT_HEIGHT))
-    factor = min(factor, *(high - low))
-    size = (high - low) // factor
-    left, right = (np.array([line.left, line.right]) - low[0]) / factor
-    moved = line._replace(
-        left=left,
-        right=right,
-        y=(line.y - low[1]) / factor,
-        height=line.height / factor,
-    )
-    return Example(
-        Sheet(sheet.scaled(tuple(size.tolist()), (*low, *(low + size * factor)))), moved
-    )

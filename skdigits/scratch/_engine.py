@@ -111,6 +111,21 @@ class ScratchEngine(Engine):
         return rows._replace(Y=(1 - share) * rows.Y + share / rows.Y.shape[1])
 
 
+class StandInEngine(ScratchEngine):
+    """Predicts for a network of the Keras engine, where that is not installed."""
+
+    def __init__(self, config: EngineConfig) -> None:
+        plain = {
+            "init": "glorot",
+            "loss": "cross_entropy",
+            "optimizer": "sgd",
+            "momentum": 0,
+        }
+        super().__init__(replace(config, settings=plain))
+        # Saved again, the file is still one for Keras.
+        self.config = config
+
+
 def _forward(network: Network, dtype: type, hidden: bool, X: np.ndarray) -> np.ndarray:
     x = network.input(X, dtype)
     return (network.hidden(x) if hidden else network.forward(x)[0]).T

@@ -8,6 +8,8 @@ import numpy as np
 from skdigits.architecture import Activation, Architecture, Convolution, Layer
 from skdigits.scratch.network import Network
 
+_BATCH = 32
+
 
 def convolutions(
     blocks: Sequence[tuple[int, int, int]], n_outputs: int
@@ -44,6 +46,28 @@ def run_on_one(network: Network, image: np.ndarray, block: int) -> np.ndarray:
     )
     x[:height, :width, :, 0] = image
     return network.forward(x)[0][..., 0]
+
+
+def run_on_many(
+    network: Network, strips: Sequence[np.ndarray], block: int
+) -> list[np.ndarray]:
+    """Run convolutions on strips of one height, in batches of one width.
+
+    Each is filled up to whole ``block``s, so no result depends on the other strips.
+    """
+    widths = np.array([-(-strip.shape[1] // block) * block for strip in strips], int)
+    outputs: dict[int, np.ndarray] = {}
+    for width in np.unique(widths):
+        alike = np.flatnonzero(widths == width)
+        # A product over a batch pays only from several images on.
+        size = _BATCH if len(alike) >= _BATCH // 2 else 1
+        for batch in np.array_split(alike, -(-len(alike) // size)):
+            x = np.zeros((len(strips[0]), width, 1, len(batch)), np.float32)
+            for i, number in enumerate(batch):
+                x[:, : strips[number].shape[1], 0, i] = strips[number]
+            z = np.moveaxis(network.forward(x)[0], -1, 0)
+            outputs.update(zip(batch.tolist(), z, strict=True))
+    return [outputs[number] for number in range(len(strips))]
 
 
 def unblocked(z: np.ndarray, side: int) -> np.ndarray:

@@ -19,7 +19,8 @@ from sklearn.svm import SVC
 
 from skdigits import load_pretrained
 from skdigits.datasets import read_digits
-from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer, _loading
+from skdigits.preprocessing import BlankPictureWarning, DigitNormalizer
+from skdigits.reading import _loading
 
 DIGITS = list(range(10))
 normalize = DigitNormalizer().transform

@@ -5,11 +5,11 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
-from skdigits.preprocessing._digit import strokes_in_crop
-from skdigits.preprocessing._finder import find_lines
-from skdigits.preprocessing._ink import Line, Sheet, cut, ink
-from skdigits.preprocessing._mnist_form import is_mnist_form, to_mnist_form
-from skdigits.preprocessing._strokes import strokes_of
+from skdigits.reading._digit import strokes_in_crop
+from skdigits.reading._finder import find_lines
+from skdigits.reading._ink import Line, Sheet, cut, ink
+from skdigits.reading._mnist_form import is_mnist_form, to_mnist_form
+from skdigits.reading._segmenter import strokes_of
 
 pytestmark = pytest.mark.parametrize("digit", range(10))
 PLACE = {"size": (240, 180), "height": 80, "corner": (90, 50), "width": 3}

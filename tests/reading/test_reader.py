@@ -1,4 +1,6 @@
+import io
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
+from scipy.ndimage import gaussian_filter
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from skdigits import load_model, load_pretrained, save_model
 from skdigits.preprocessing import read_pages
-from skdigits.preprocessing._loading import Page
 from skdigits.reading import _decoding, _lines
+from skdigits.reading._loading import Page
 
 
 @pytest.fixture(scope="module")
@@ -149,3 +152,95 @@ def test_pages_are_decoded_one_at_a_time(write_text, tmp_path, monkeypatch):
     pages = read_pages(path)
     assert (len(pages), len(pages[:3] + pages[-1:]), decoded) == (30, 4, [])
     assert (pages[29].mode, decoded) == ("RGB", [1])
+
+
+def test_a_reader_that_an_earlier_release_saved_reads_and_learns_on(write_text):
+    old = load_model(Path(__file__).parents[1] / "data" / "v2_reader.skdigits")
+    texts = ["7", "1967", "007", "11,5", "3.25", "404-8000", "12 345\n68\n90 23"]
+    pictures = [write_text(text) for text in texts]
+    assert old.score(pictures, texts) == 1
+    old.set_params(warm_start=True, epochs=1).fit(pictures, texts)
+    assert len(old.weights_["output/bias"]) == len(_lines.SYMBOLS)
+    assert old.score(pictures, texts) == 1
+
+
+def typeset(text, size=44):
+    page = Image.new("L", (size * (len(text) + 2), 3 * size), 245)
+    ImageDraw.Draw(page).text((size, size), text, 20, font_size=size)
+    return page
+
+
+def test_print_dates_and_times_are_read_and_words_are_no_digits(reader):
+    texts = ["14/07/2045", "20:46", "0123456789", "-3.50", "Total", "Name"]
+    read = reader.predict([typeset(text) for text in texts]).tolist()
+    assert read[:4] == texts[:4]
+    assert [set(text) for text in read[4:]] == [{"?"}] * 2
+
+
+def test_a_ring_and_a_box_for_each_digit_are_no_part_of_the_number(reader, write_text):
+    ringed, boxed = write_text("5"), write_text("4072")
+    ImageDraw.Draw(ringed).ellipse([18, 24, 90, 98], outline="black", width=2)
+    for x in range(36, 170, 36):
+        ImageDraw.Draw(boxed).rectangle([x, 30, x + 36, 90], outline="black")
+    assert reader.predict([ringed, boxed]).tolist() == ["5", "4072"]
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_turned_picture_is_read_with_boxes_where_its_numbers_lie(
+    reader, write_text, angle
+):
+    page = ImageOps.expand(write_text("2374"), (0, 0, 200, 150), "white")
+    page = page.rotate(angle, expand=True)
+    (number,) = reader.read([page])[0].numbers
+    assert number.text == "2374"
+    assert number.box == pytest.approx(ImageOps.invert(page).getbbox(), abs=20)
+
+
+@pytest.mark.parametrize("form", ["image", "array", "jpg", "pdf"])
+def test_small_writing_on_a_scan_of_300_dots_an_inch(
+    reader, write_text, form, tmp_path
+):
+    page = Image.new("L", (2480, 3508), 255)
+    page.paste(write_text("4072", 16), (1200, 2000))
+    picture = {"image": page, "array": np.asarray(page)}.get(
+        form, tmp_path / f"a.{form}"
+    )
+    if isinstance(picture, Path):
+        page.save(picture, resolution=300)
+    assert reader.predict([picture]).tolist() == ["4072"]
+
+
+def test_a_number_that_is_cut_tightly_is_read_whole(reader, write_text):
+    texts = ["24", "170", "51", "3.25"]
+    pages = [write_text(text) for text in texts]
+    assert (
+        reader.score([p.crop(ImageOps.invert(p).getbbox()) for p in pages], texts) == 1
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*is blank")
+def test_grainy_paper_of_any_size_is_blank(reader):
+    rng = np.random.default_rng(0)
+    papers = [
+        gaussian_filter(rng.normal(180, 12, (side, side)), blur).astype(np.uint8)
+        for side in (28, 60, 200, 700)
+        for blur in (0, 1, 2)
+    ]
+    assert set(reader.predict(papers)) == {""}
+    assert set(load_pretrained().predict(papers)) == {-1}
+
+
+def test_bytes_and_open_files_are_pictures(reader, write_text):
+    write_text("25").save(stream := io.BytesIO(), "PNG")
+    write_text("7").save(digit := io.BytesIO(), "PDF")
+    position, content = stream.tell(), stream.getvalue()
+    assert (
+        reader.predict([stream, content, bytearray(content), stream]).tolist()
+        == ["25"] * 4
+    )
+    assert (stream.tell(), reader.predict(content).tolist()) == (position, ["25"])
+    assert load_pretrained().predict([digit, *read_pages(digit)]).tolist() == [7, 7]
+    with pytest.raises(ValueError, match="Picture 0 is not a picture"):
+        reader.predict([b"no picture"])
+    with pytest.raises(ValueError, match='"rb"'):
+        reader.predict([io.StringIO("text")])

@@ -12,7 +12,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 from skdigits.architecture import Architecture
-from skdigits.preprocessing._ink import Line, Sheet, cut
+from skdigits.reading._ink import Line, Sheet, cut
 from skdigits.scratch._shipped import convolutions, load_network, run_on_one, unblocked
 from skdigits.scratch.network import Network
 
@@ -20,7 +20,9 @@ from skdigits.scratch.network import Network
 HEIGHT, DIGIT_HEIGHT, MARGIN = 64, 26, 20
 #: The network answers for blocks of this side.
 BLOCK = 8
-_SURE = 0.6
+_SURE = 0.55
+# The finder can miss a long stem, so a digit is first looked for in a higher box.
+_HIGHER = 1.15
 
 ARCHITECTURE = Architecture(
     (HEIGHT, HEIGHT, 3),
@@ -30,7 +32,7 @@ ARCHITECTURE = Architecture(
 
 @cache
 def _network() -> Network:
-    return load_network(ARCHITECTURE, files("skdigits.preprocessing") / "strokes.npz")
+    return load_network(ARCHITECTURE, files("skdigits.reading") / "segmenter.npz")
 
 
 def views_of(sheet: Sheet, line: Line) -> np.ndarray:
@@ -53,8 +55,10 @@ def _look(views: np.ndarray, offset: int) -> np.ndarray:
 def strokes_of(sheet: Sheet, line: Line) -> np.ndarray:
     """Return how surely each pixel around a line is one of its pen strokes."""
     views = views_of(sheet, line)
-    # The network errs differently where its blocks meet, so it looks at two offsets.
-    sure = (_look(views, 0) + _look(views, BLOCK // 2)) / 2
+    # The network errs differently where its blocks meet, so it looks at four offsets.
+    sure = np.mean([_look(views, offset) for offset in range(0, BLOCK, 2)], axis=0)
+    # It is less sure of the inside of a bold stroke than of its edges.
+    sure = np.maximum(sure, ndimage.binary_erosion(sure > 0.5))
     # What is faint and far from any sure pixel is doubt, and no thin stroke.
     return sure * ndimage.binary_dilation(sure > _SURE)
 
@@ -64,11 +68,11 @@ def refitted(sheet: Sheet, line: Line) -> Line:
     if line.right - line.left > 2 * line.height:
         return line
     line = line._replace(slope=0.0)
-    strokes = strokes_of(sheet, line)
+    strokes = strokes_of(sheet, line._replace(height=_HIGHER * line.height))
     y, x = np.nonzero(strokes > 0.5)
     if len(y) < DIGIT_HEIGHT:
         return line
-    pixel = line.height / DIGIT_HEIGHT
+    pixel = _HIGHER * line.height / DIGIT_HEIGHT
     left, right = (line.left + line.right) / 2 + (
         np.array([x.min(), x.max() + 1]) - strokes.shape[1] / 2
     ) * pixel

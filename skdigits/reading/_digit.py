@@ -3,22 +3,24 @@
 import numpy as np
 from scipy import ndimage
 
-from skdigits.preprocessing._finder import USUAL_HEIGHT, find_lines
-from skdigits.preprocessing._ink import Line, Sheet
-from skdigits.preprocessing._loading import Picture
-from skdigits.preprocessing._mnist_form import SIDE, is_mnist_form, to_mnist_form
-from skdigits.preprocessing._strokes import refitted, strokes_of
+from skdigits.reading._finder import USUAL_HEIGHT, find_lines
+from skdigits.reading._ink import Line, Sheet
+from skdigits.reading._loading import Picture
+from skdigits.reading._mnist_form import SIDE, is_mnist_form, to_mnist_form
+from skdigits.reading._segmenter import refitted, strokes_of
 
-#: A picture no longer than this is a crop from a data set, and holds nothing but ink.
+#: A picture no longer than this may be a crop from a data set, with nothing but ink.
 CROP = 32
+# Such a crop's paper is even to within this share of its contrast.
+_CLEAN = 0.03
 # Below this difference between ink and paper, a crop is blank.
 _FAINTEST = 0.05
 # Ink is what has this share of the pen's strength, and a speck this share of all ink.
 _INKED, _SPECK = 0.25, 0.015
 # A second line is part of the picture's subject if it is this sure, and about as large.
-_SURE, _ALIKE = 0.9, 0.6
+_SURE, _ALIKE = 0.84, 0.6
 # A line that is less likely than this may be a block of tiny lines.
-_LIKELY = 0.8
+_LIKELY = 0.75
 # Below this score, a picture gets a second look, which counts if it is above.
 _DOUBTFUL = 0.6
 # Writing that is lower than the subject by this factor does not matter.
@@ -36,8 +38,17 @@ def to_row(picture: Picture) -> np.ndarray:
     for ink in (grey, 1 - grey):
         if is_mnist_form(ink) and ink.max() > 0.5:
             return as_bytes(ink)
-    is_crop = max(grey.shape) <= CROP or _is_cut_to_its_ink(grey)
+    is_crop = _is_from_a_data_set(grey) or _is_cut_to_its_ink(grey)
     return row_of(strokes_in_crop(grey) if is_crop else _strokes(Sheet(grey)))
+
+
+def _is_from_a_data_set(grey: np.ndarray) -> bool:
+    """Tell a small picture whose paper has been cleaned from a small photo of a box."""
+    if max(grey.shape) > CROP:
+        return False
+    near = _CLEAN * np.ptp(grey)
+    paper = max(np.mean(abs(grey - end) <= near) for end in (grey.min(), grey.max()))
+    return max(grey.shape) < USUAL_HEIGHT or paper > 0.25
 
 
 def _is_cut_to_its_ink(grey: np.ndarray) -> bool:

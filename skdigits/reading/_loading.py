@@ -1,13 +1,15 @@
 """Decoding a picture into a small, upright array without transparency."""
 
+import inspect
 import io
 import math
 import os
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
@@ -35,10 +37,32 @@ _UNREAD = {
     **dict.fromkeys((".dng", ".cr2", ".cr3", ".nef", ".arw"), "a camera's raw file"),
 }
 _PDF = b"%PDF-"
+# The pixels of a PDF's page, and those for its small writing: A4 at 300 dots an inch.
+_PDF_AREA, _PDF_DETAIL = 3 * PAGE_AREA, 8_700_000
 # The TIFF tag whose lowest bit marks a thumbnail.
 _SUBFILE_TYPE = 254
 # Neither PDFium nor the filters of warnings may be used by two threads at once.
 _lock = threading.Lock()
+
+
+class Detail:
+    """A shrunk picture's original, which is decoded only if small writing needs it.
+
+    It has ``zoom`` pixels for each of the shrunk picture's.
+    """
+
+    def __init__(self, load: Callable[[], Image.Image | np.ndarray], zoom: float):
+        self._load, self.zoom = cache(load), zoom
+
+    def grey(self, box: tuple[int, int, int, int]) -> np.ndarray:
+        """Return a part of the original, as :meth:`Picture.grey` does."""
+        original, (left, top, right, bottom) = self._load(), box
+        if isinstance(original, np.ndarray):
+            return _from_array(
+                original[top:bottom, left:right], "It", MAX_PIXELS
+            ).grey()
+        box = left, top, min(right, original.width), min(bottom, original.height)
+        return _from_image(original.crop(box), "It", MAX_PIXELS).grey()
 
 
 @dataclass(frozen=True)
@@ -48,6 +72,7 @@ class Picture:
     name: str
     planes: np.ndarray
     scale: float = 1.0
+    detail: Detail | None = None
 
     def grey(self) -> np.ndarray:
         """Return a grey in which a pen of any colour is dark."""
@@ -67,17 +92,55 @@ def is_picture(path: PurePath) -> bool:
     return path.suffix.lower() in (*_SUFFIXES.split(), *_UNREAD)
 
 
+def is_file(picture: Any) -> bool:
+    """Whether something is a file: as a path, as its bytes, or opened."""
+    kinds = str | os.PathLike | bytes | bytearray | memoryview
+    return isinstance(picture, kinds) or hasattr(picture, "read")
+
+
+def content_of(file: Any) -> bytes:
+    """Return all bytes of a file. An open one stays where it was, if it can seek."""
+    if isinstance(file, str | os.PathLike):
+        return Path(file).read_bytes()
+    if not hasattr(file, "read"):
+        return bytes(file)
+    if isinstance(file, io.TextIOBase):
+        raise ValueError(
+            'A picture\'s file is open for text. Open it with the mode "rb".'
+        )
+    if inspect.iscoroutinefunction(file.read):
+        raise ValueError(
+            "A picture's file is asynchronous. Pass its bytes: await file.read()."
+        )
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return file.read()
+    position = file.tell()
+    try:
+        file.seek(0)
+        return file.read()
+    finally:
+        file.seek(position)
+
+
+def name_of(picture: Any, number: int) -> str:
+    """Return what to call a picture: its file's name, or else its number."""
+    if isinstance(picture, str | os.PathLike):
+        return os.fspath(picture)
+    names = (getattr(picture, attribute, None) for attribute in ("filename", "name"))
+    return next((n for n in names if n and isinstance(n, str)), f"Picture {number}")
+
+
 def load_picture(picture: Any, name: str, area: int) -> Picture:
-    """Load a path, a Pillow image or an array."""
+    """Load a path, a file's bytes, a file object, a Pillow image or an array."""
     if isinstance(picture, Picture):
         return picture
     if isinstance(picture, Page):
         return picture.load(area)
     if isinstance(picture, Image.Image):
         return _from_image(picture, name, area)
-    if not isinstance(picture, str | os.PathLike):
+    if not is_file(picture):
         return _from_array(np.asarray(picture), name, area)
-    first, *more = pages_in(Path(picture).read_bytes(), name)
+    first, *more = pages_in(content_of(picture), name)
     if more:
         raise ValueError(
             f"{name} has several pages, where one picture is expected. Pass "
@@ -86,12 +149,14 @@ def load_picture(picture: Any, name: str, area: int) -> Picture:
     return first.load(area)
 
 
-def read_pages(path: str | os.PathLike[str]) -> Sequence[Image.Image]:
+def read_pages(
+    path: str | os.PathLike[str] | bytes | IO[bytes],
+) -> Sequence[Image.Image]:
     """Return each page of a PDF or a TIFF, or the one picture of any other file.
 
     Parameters
     ----------
-    path : str or path
+    path : str, path, bytes or file object
         The file.
 
     Returns
@@ -100,7 +165,7 @@ def read_pages(path: str | os.PathLike[str]) -> Sequence[Image.Image]:
         Upright, and shrunk to a few megapixels if they were larger. A page is decoded
         when it is asked for, so that a long file takes little memory.
     """
-    return _Pages(pages_in(Path(path).read_bytes(), os.fspath(path)))
+    return _Pages(pages_in(content_of(path), name_of(path, 0)))
 
 
 class Page(NamedTuple):
@@ -113,13 +178,11 @@ class Page(NamedTuple):
     def load(self, area: int) -> Picture:
         """Decode the page, shrunk towards ``area``."""
         if self.content.startswith(_PDF):
-            with _open_pdf(self.content, self.name) as document:
-                page = document[self.number]
-                # Whatever size the page claims, it is drawn with this many pixels.
-                zoom = math.sqrt(3 * PAGE_AREA / math.prod(page.get_size()))
-                with closing(page.render(zoom)) as bitmap:
-                    image = bitmap.to_pil().copy()
-            return _from_image(image, self.name, area)
+            picture = _from_image(self._drawn(_PDF_AREA), self.name, area)
+            zoom = picture.scale * math.sqrt(_PDF_DETAIL / _PDF_AREA)
+            return replace(
+                picture, detail=Detail(partial(self._drawn, _PDF_DETAIL), zoom)
+            )
         with open_picture(io.BytesIO(self.content), self.name) as image:
             if self.number:
                 image.seek(self.number)
@@ -129,7 +192,26 @@ class Page(NamedTuple):
                 None, (max(1, image.width // shrink), max(1, image.height // shrink))
             )
             planes = _from_image(image, "it", area).planes
-        return Picture(self.name, planes, longest / max(planes.shape[1:]))
+        scale = longest / max(planes.shape[1:])
+        return Picture(self.name, planes, scale, _detail(self._decoded, scale))
+
+    def _drawn(self, area: int) -> Image.Image:
+        """Draw a PDF's page with so many pixels, whatever size it claims."""
+        with _open_pdf(self.content, self.name) as document:
+            page = document[self.number]
+            zoom = math.sqrt(area / math.prod(page.get_size()))
+            with closing(page.render(zoom)) as bitmap:
+                return bitmap.to_pil().copy()
+
+    def _decoded(self) -> Image.Image:
+        with open_picture(io.BytesIO(self.content), self.name) as image:
+            if self.number:
+                image.seek(self.number)
+            return ImageOps.exif_transpose(image)
+
+
+def _detail(load: Callable[[], Any], scale: float) -> Detail | None:
+    return Detail(load, scale) if scale > 1 else None
 
 
 def pages_in(content: bytes, name: str) -> list[Page]:
@@ -245,7 +327,9 @@ def _from_image(image: Image.Image, name: str, area: int) -> Picture:
     if small is not image:
         small.info["exif"] = image.getexif().tobytes()
     picture = _from_array(np.asarray(ImageOps.exif_transpose(small)), name, area)
-    return replace(picture, scale=max(image.size) / max(picture.planes.shape[1:]))
+    scale = max(image.size) / max(picture.planes.shape[1:])
+    detail = _detail(partial(ImageOps.exif_transpose, image), scale)
+    return replace(picture, scale=scale, detail=detail)
 
 
 def _from_array(array: np.ndarray, name: str, area: int) -> Picture:
@@ -274,7 +358,8 @@ def _from_array(array: np.ndarray, name: str, area: int) -> Picture:
     planes = (
         _without_alpha(planes[:-1], planes[-1]) if len(planes) in (2, 4) else planes
     )
-    return Picture(name, planes, array.shape[1] / planes.shape[2])
+    scale = array.shape[1] / planes.shape[2]
+    return Picture(name, planes, scale, _detail(partial(np.asarray, array), scale))
 
 
 def _without_alpha(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:

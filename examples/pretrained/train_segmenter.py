@@ -1,31 +1,35 @@
-"""Train the network that picks out a line's strokes, on generated pictures alone."""
+"""Train the network that segments a line's strokes, on generated pictures alone."""
 
 import numpy as np
-from fitting import finish, generate, options, train
+from fitting import generate, in_batches, options, train
 from glyphs import Neat
-from scenes import distance, log_uniform, one_line, random_text, stroked
+from paper import covered
+from scenes import one_line
 from scipy.special import expit
+from texts import number
+from writing import log_uniform
 
-from skdigits.preprocessing._ink import Sheet
-from skdigits.preprocessing._strokes import (
+from skdigits.reading._ink import Sheet
+from skdigits.reading._lines import shaken
+from skdigits.reading._segmenter import (
     ARCHITECTURE,
     BLOCK,
     DIGIT_HEIGHT,
     HEIGHT,
     views_of,
 )
-from skdigits.reading._lines import shaken
 
 
-def example(glyphs, rng, tallest=66):
+def example(glyphs, rng):
     """Return a square from a line's strip, and the strokes in it by blocks."""
-    kind = rng.random()
-    text = random_text(rng, 1 if kind < 0.85 else rng.integers(2, 5))
-    margins = rng.choice([2, 0.6, 0.05], p=[0.55, 0.35, 0.1])
-    height = (
-        log_uniform(rng, 14, 40) if rng.random() < 0.35 else rng.uniform(42, tallest)
-    )
-    scene = one_line(text, glyphs, rng, height, margins, ruled=0.66)
+    text = number(rng, 1 if rng.random() < 0.85 else rng.integers(2, 5))
+    # A neat hand resembles the rules, and so needs more examples.
+    hand = Neat("|2") if rng.random() < 0.12 else glyphs.hand(text, rng, printed=0.15)
+    margins = rng.choice([2, 0.6, 0.15], p=[0.45, 0.35, 0.2])
+    heights = (13, 40), (42, 66), (66, 150)
+    height = log_uniform(rng, *heights[rng.choice(3, p=[0.42, 0.52, 0.06])])
+    style = "ringed" if rng.random() < 0.03 else "plain"
+    scene = one_line(text, hand, rng, height, margins, ruled=0.66, style=style)
     line = shaken(scene.line, rng)
     if rng.random() < 0.5:  # The finder's first box, which is wide and often too low.
         line, more = shaken(line, rng), rng.uniform(0, 0.3) * height
@@ -39,10 +43,9 @@ def example(glyphs, rng, tallest=66):
     views = views_of(Sheet(scene.picture), line)
     zoom, middle = DIGIT_HEIGHT / line.height, [(line.left + line.right) / 2, line.y]
     turn = np.array([[1, -line.slope], [line.slope, 1]]) / np.hypot(1, line.slope)
-    points = (scene.glyphs - middle) @ turn * zoom + np.divide(views.shape[1::-1], 2)
-    strokes = stroked(
-        distance(points, views.shape[:2]), max(0.85 * scene.pen * zoom, 1.9)
-    )
+    points = (scene.writing.glyphs - middle) @ turn * zoom
+    moved = scene.writing._replace(glyphs=points + np.divide(views.shape[1::-1], 2))
+    strokes = covered(moved, views.shape[:2], max(0.85 * scene.pen * zoom, 1.9))
     both = np.pad(np.dstack([views, strokes]), [(0, 0), (0, HEIGHT), (0, 0)])
     left = rng.integers(max(views.shape[1] - HEIGHT, 0) + 1)
     square = both[:, left : left + HEIGHT].astype(np.float16)
@@ -50,12 +53,6 @@ def example(glyphs, rng, tallest=66):
     return square[..., :3].copy(), blocks.transpose(1, 3, 2, 0).reshape(
         BLOCK**2, *[HEIGHT // BLOCK] * 2
     )
-
-
-def finishing_example(glyphs, rng):
-    """Return many a neat hand, which resembles print, and many a large digit."""
-    hand = Neat("|11224") if rng.random() < 0.3 else glyphs
-    return example(hand, rng, tallest=rng.choice([66, 150]))
 
 
 class PixelLoss:
@@ -71,12 +68,10 @@ class PixelLoss:
 
 def main():
     arguments, glyphs = options(
-        __doc__, "preprocessing/strokes.npz", pictures=180_000, epochs=4
+        __doc__, "reading/segmenter.npz", pictures=125_000, epochs=4
     )
-    examples = generate(example, glyphs, arguments.pictures)
-    train(ARCHITECTURE, PixelLoss(), examples, arguments)
-    examples = generate(finishing_example, glyphs, arguments.pictures // 4)
-    finish(ARCHITECTURE, PixelLoss(), examples, arguments.out)
+    batches = in_batches(generate(example, glyphs, arguments.pictures))
+    train(ARCHITECTURE, PixelLoss(), batches, arguments)
 
 
 if __name__ == "__main__":

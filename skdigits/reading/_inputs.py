@@ -1,6 +1,5 @@
 """What counts as a list of pictures, and working through one on all cores."""
 
-import itertools
 import operator
 import os
 from collections.abc import Callable, Iterable
@@ -12,11 +11,18 @@ from PIL import Image
 
 from skdigits._images import is_square, square_side
 from skdigits._workers import parallel_map
-from skdigits.preprocessing._loading import Page, Picture, load_picture, undecoded
+from skdigits.reading._loading import (
+    Page,
+    Picture,
+    content_of,
+    is_file,
+    load_picture,
+    name_of,
+    undecoded,
+)
 
 _Result = TypeVar("_Result")
 
-_SINGLE = str | os.PathLike | Image.Image | Picture | Page
 # Shorter rows would be images of less than 8 by 8 pixels.
 _SHORTEST_ROW = 64
 _MOST_OBLONG = 4
@@ -27,15 +33,17 @@ def for_each_picture(
 ) -> list[_Result]:
     """Load each picture of ``X``, shrunk towards ``area``, and apply a function."""
     pictures = _as_list(X)
-    named = map(_named, itertools.count(), pictures)
+    named = (
+        (name_of(picture, i), _sendable(picture)) for i, picture in enumerate(pictures)
+    )
     apply = partial(_load_and_apply, function, area)
     return parallel_map(apply, named, count=operator.length_hint(pictures))
 
 
-def _named(number: int, picture: Any) -> tuple[str, Any]:
-    is_path = isinstance(picture, str | os.PathLike)
-    name = os.fspath(picture) if is_path else getattr(picture, "filename", "")
-    return str(name or f"Picture {number}"), picture
+def _sendable(picture: Any) -> Any:
+    """Return an open file as its bytes, which a worker can be sent."""
+    is_open = is_file(picture) and not isinstance(picture, str | os.PathLike)
+    return content_of(picture) if is_open else picture
 
 
 def _load_and_apply(
@@ -45,8 +53,15 @@ def _load_and_apply(
     return function(load_picture(_unflatten(picture, name), name, area))
 
 
+def _is_single(X: Any) -> bool:
+    if isinstance(X, Image.Image | Picture | Page):
+        return True
+    # A DataFrame has an attribute for each column, and one may be called "read".
+    return is_file(X) and not hasattr(X, "to_numpy")
+
+
 def _as_list(X: Any) -> Iterable[Any]:
-    if isinstance(X, _SINGLE):
+    if _is_single(X):
         return [X]
     if hasattr(X, "to_numpy"):
         X = X.to_numpy()
@@ -72,7 +87,7 @@ def _is_one_picture(X: np.ndarray) -> bool:
 
 
 def _unflatten(picture: Any, name: str) -> Any:
-    if isinstance(picture, _SINGLE) or np.ndim(picture) != 1:
+    if _is_single(picture) or np.ndim(picture) != 1:
         return picture
     if not (side := square_side(len(picture))):
         raise ValueError(
