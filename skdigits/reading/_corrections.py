@@ -35,10 +35,15 @@ def is_grid(label: Any) -> bool:
 def corrections(label: Any, tables: Sequence[np.ndarray]) -> Iterator[Correction]:
     """Yield each of a label's cells but those of words, with what was read there."""
     free = set(range(len(tables)))
-    for frame in label if isinstance(label, list | tuple) else [label]:
-        texts = np.array(
-            [[*map(_cell_text, row)] for row in frame.to_numpy(object)], object
-        )
+    grids = [
+        np.array([[*map(_cell_text, row)] for row in frame.to_numpy(object)], object)
+        for frame in (label if isinstance(label, list | tuple) else [label])
+    ]
+    # Sheets of one form are all alike, so the grid that fits best chooses first.
+    grids.sort(
+        key=lambda texts: -max((_matched(texts, t)[0] for t in tables), default=0)
+    )
+    for texts in grids:
         found: dict[tuple[int, int], tuple[int, int, int]] = {}
         left = np.arange(len(texts))
         # One grid may hold several tables, each below the other.

@@ -241,3 +241,9 @@ def test_corrections_find_columns_that_were_moved_or_deleted(order, kept):
     found = list(corrections(pd.DataFrame(truth[:, order[:kept]]), [truth]))
     assert len(found) == 6 * kept
     assert all(cell.read == cell.text for cell in found)
+
+
+def test_of_several_sheets_of_one_form_a_page_takes_its_own():
+    sheets = np.arange(18).reshape(3, 2, 3).astype(str).astype(object)
+    found = corrections([pd.DataFrame(sheet) for sheet in sheets], [sheets[1]])
+    assert [cell.text for cell in found if cell.found] == sheets[1].ravel().tolist()
