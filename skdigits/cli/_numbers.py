@@ -3,6 +3,7 @@
 import re
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from skdigits.cli._inputs import name_pattern, no_labels, request_of
 from skdigits.datasets._finding import Found
 from skdigits.datasets._pictures import pages
 from skdigits.datasets._reader import picture_labels
+from skdigits.pretrained import load_pretrained
 from skdigits.reading import NumberReader
 from skdigits.reading._loading import DIGIT_AREA, Page
 from skdigits.reading._texts import all_texts, are_right
@@ -49,9 +51,15 @@ def is_unlabelled(found: Found, arguments: Namespace) -> bool:
     """Whether these are pictures for the reader to teach itself on."""
     if not found.pictures or arguments.model not in (None, "numbers"):
         return False
-    if arguments.model is None and name_pattern(found):
+    if arguments.model is None and name_pattern(found) and not _shows_a_table(found):
         return False  # Their names may be meant as labels.
     return picture_labels(found, request_of(arguments), as_text=True) is None
+
+
+def _shows_a_table(found: Found) -> bool:
+    """Whether one of the first pictures does, as sheet-1.jpg then names no digit."""
+    first = [page for _, page in islice(pages(found.pictures), 3)]
+    return any(load_pretrained("numbers").read_tables(first))
 
 
 def with_pattern(reader: BaseEstimator, pattern: str | None) -> BaseEstimator:

@@ -129,11 +129,9 @@ def test_evaluate_reads_corrections_as_people_save_them(run, sheets, text):
 
 
 def test_train_learns_from_corrections_and_from_bare_tables(run, sheets):
-    assert (
-        "surest readings"
-        in run("train sheets --model numbers --out m --set epochs=3")[1]
-    )
+    Path("sheets/class-10.png").rename("sheets/class-3.png")
+    assert "surest readings" in run("train sheets --out m --set epochs=3")[1]
     Path("sheets/class-2.csv").write_text(CSV)
     assert "numbers on 2 images" in run("train sheets --out m --set epochs=3")[1]
     assert load_model("m").n_pictures_ == 2
-    assert "class-10.png has no CSV file" in run("evaluate sheets --model m")[2]
+    assert "class-3.png has no CSV file" in run("evaluate sheets --model m")[2]
