@@ -130,15 +130,24 @@ CATALOG = {
         "Three convolutions in NumPy, on distorted images; recommended",
         ScratchCNNClassifier(**_THREE_BLOCKS),
     ),
+    # In Keras, batch norm on large feature maps costs more than it gains.
     "cnn_fast": Entry(
         "Two convolutions in Keras, tuned for speed",
-        KerasCNNClassifier(**_TWO_BLOCKS),
+        _but(
+            KerasCNNClassifier(**_TWO_BLOCKS),
+            batch_norm=(None, "before_activation"),
+            batch_size=384,
+            learning_rate=0.16,
+        ),
     ),
     "cnn": Entry(
         "Four convolutions in Keras, on distorted images",
         _but(
             KerasCNNClassifier(**_FOUR_BLOCKS),
-            filters=(16, 32, 32, 64),
+            filters=(16, 32, 48, 96),
+            batch_norm=(None, None, None, "before_activation"),
+            batch_size=384,
+            learning_rate=0.14,
             augmentation=_THREE_BLOCKS["augmentation"],
             auto_epochs=5,
         ),

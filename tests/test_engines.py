@@ -30,14 +30,15 @@ from skdigits.architecture import (
     MaxPooling,
     Residual,
 )
-from skdigits.keras_nets._layers import scaled_input, translate
-from skdigits.keras_nets._runtime import keras, tf
+from skdigits.keras_nets._layers import scaled_input, translate, weights_by_name
+from skdigits.keras_nets._runtime import keras
 from skdigits.scratch import check_gradient
 from skdigits.scratch.activations import ACTIVATIONS
 from skdigits.scratch.initializers import glorot
 from skdigits.scratch.losses import CrossEntropy
 from skdigits.scratch.network import Network
 
+as_array = keras.ops.convert_to_numpy
 small = st.integers(1, 3)
 alphas = st.sampled_from([0, 0.01])
 plain = (
@@ -91,28 +92,37 @@ def test_engines_agree_on_logits_and_gradients(drawn, seed):
     network.parameters += rng.normal(0, 0.1, len(network.parameters))
     pixels, scaled = scaled_input(described)
     model = keras.Model(pixels, translate(described, scaled, 0, "float32"))
-    model.set_weights(list(network.weights.values()))
+    variables = weights_by_name(model)
+    assert variables.keys() == network.weights.keys()
+    for name, variable in variables.items():
+        variable.assign(network.weights[name].copy())
     X = rng.normal(size=(16, *drawn[0])).astype(np.float32)
     Y = rng.dirichlet(np.ones(3), 16).astype(np.float32)
-    assert_allclose(network.forward(network.input(X))[0].T, model(X), atol=1e-4)
+    assert_allclose(
+        network.forward(network.input(X))[0].T, as_array(model(X)), atol=1e-4
+    )
 
     gradient = np.zeros_like(network.parameters)
     z, backward = network.forward(network.input(X), network.steps(gradient, rng))
     backward(CrossEntropy().delta(z.T, Y).T / 16)
     network.add_penalty(gradient)
-    with tf.GradientTape() as recorded:
-        logits = model(X, training=True)
-        losses = tf.nn.softmax_cross_entropy_with_logits(Y, logits)
-        loss = tf.reduce_mean(losses) + sum(model.losses)
-    assert_allclose(z.T, logits, atol=1e-3)
-    ours = network.views(gradient)
-    theirs = recorded.gradient(loss, model.trainable_weights)
-    for name, own in zip(
-        filter(ours.__contains__, network.weights), theirs, strict=True
-    ):
-        assert_allclose(ours[name], own, rtol=2e-3, atol=2e-4, err_msg=name)
-    for own, other in zip(network.weights.values(), model.get_weights(), strict=True):
-        assert_allclose(own, other, rtol=0.02, atol=1e-4)
+    penalty = network.penalty()
+    # One step of plain descent at a rate of 1 takes the gradient off the weights.
+    model.compile(
+        keras.optimizers.SGD(1.0),
+        keras.losses.CategoricalCrossentropy(from_logits=True),
+        # Tracing would take longer than the step, but JAX compiles each operation too.
+        run_eagerly=keras.backend.backend() != "jax",
+    )
+    loss = model.train_on_batch(X, Y)
+    assert loss == pytest.approx(CrossEntropy().value(z.T, Y).mean() + penalty, 1e-3)
+    slopes = network.views(gradient)
+    for name, ours in network.weights.items():
+        theirs = variables[name].numpy()
+        if name in slopes:
+            assert_allclose(slopes[name], ours - theirs, 2e-3, 2e-4, err_msg=name)
+        else:
+            assert_allclose(ours, theirs, 0.02, 1e-4, err_msg=name)
 
 
 @given(networks(), st.integers(0, 99))

@@ -11,7 +11,7 @@ from common import Results, fit_and_score, load, parser, seconds, tuned_and_peer
 from skdigits import make_model
 from skdigits._files import atomic_write
 from skdigits.comparison._statistics import accuracy_interval
-from skdigits.estimators._keras import start_tensorflow_for
+from skdigits.estimators._keras import load_keras_for
 
 # The score that each recipe's author reported, in per cent.
 REPORTED = {
@@ -61,7 +61,7 @@ def main():
         name, _, rate = run.partition(" at ")
         changes = {"final_learning_rate": float(rate)} if rate else {}
         model = make_model(name, random_state=0, **changes)
-        start_tensorflow_for(model)
+        load_keras_for(model)
         n_rows = 29_400 if name in ("logistic", "scratch_classic") else 42_000
         data = X[:n_rows], y[:n_rows], X_test, y_test
         if name == "cnn_two_stage":

@@ -30,17 +30,17 @@ def stack(
     n_blocks = len(as_tuple(params.get("filters", ())))
     hidden = as_tuple(params["hidden_layer_sizes"])
     alphas = iter(per_layer(params["alpha"], n_blocks + len(hidden) + 1))
-    bias = params["batch_norm"] != "before_activation"
+    norms = per_layer(params["batch_norm"], n_blocks + len(hidden))
     layers: list[Layer] = []
 
-    def norm(name: str, where: str) -> Iterator[Layer]:
-        if params["batch_norm"] == where:
+    def norm(name: str, wanted: bool) -> Iterator[Layer]:
+        if wanted:
             yield BatchNorm(float(params["batch_norm_momentum"]), name=f"{name}_norm")
 
-    def activate(name: str, dropout: float) -> Iterator[Layer]:
+    def activate(name: str, where: str | None, dropout: float) -> Iterator[Layer]:
         function = params.get("activation", "relu")
         kind = function if isinstance(function, str) else "activation"
-        yield from norm(name, "before_activation")
+        yield from norm(name, where == "before_activation")
         yield Activation(function, name=f"{name}_{kind}")
         if dropout:
             yield Dropout(dropout, name=f"{name}_dropout")
@@ -50,6 +50,8 @@ def stack(
     for i, block in enumerate(zip(*columns, strict=True), start=1):
         filters, kernel, stride, pool, padding, dropout = block
         name, strides = f"conv_{i}", _shrinkage(shape, stride)
+        where = norms[i - 1]
+        bias = where != "before_activation"
         conv = Convolution(
             filters, kernel, strides, padding, bias, next(alphas), name=name
         )
@@ -61,16 +63,18 @@ def stack(
         if (window := _shrinkage(shape, pool)) != (1, 1):
             layers.append(MaxPooling(window, name=f"{name}_pool"))
             shape = layers[-1].output_shape(shape)
-        layers += activate(name, dropout)
+        layers += activate(name, where, dropout)
         if i == n_blocks:
             layers.append(Flatten(name="flatten"))
-        layers += norm(name, "after_activation")
+        layers += norm(name, where == "after_activation")
 
     rates = per_layer(params["dropout"], len(hidden))
     for i, (units, dropout) in enumerate(zip(hidden, rates, strict=True), start=1):
-        name = f"dense_{i}"
+        name, where = f"dense_{i}", norms[n_blocks + i - 1]
+        bias = where != "before_activation"
         layers.append(Dense(units, bias, next(alphas), name=name))
-        layers += [*activate(name, dropout), *norm(name, "after_activation")]
+        layers += activate(name, where, dropout)
+        layers += norm(name, where == "after_activation")
     return Architecture.of(input_shape, layers, n_classes, alpha=next(alphas))
 
 

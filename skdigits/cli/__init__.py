@@ -18,8 +18,6 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    # Set here, the level also reaches the worker processes.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the console cannot spell must not cost the results.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -33,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Each command's module is named for it, and has a function run.
             command = import_module(f"{__name__}._{arguments.command}")
             from skdigits.cli._cores import limited_to
+            from skdigits.cli._frameworks import prepare_for_keras
 
+            prepare_for_keras()
             with limited_to(getattr(arguments, "jobs", None)):
                 status = command.run(arguments)
         sys.stdout.flush()

@@ -9,10 +9,11 @@ from joblib import effective_n_jobs, parallel_config
 from threadpoolctl import threadpool_limits
 
 from skdigits._workers import available_cores, exit_with_parent, keep_freed_memory
+from skdigits.cli._frameworks import prepare_for_keras
 
 # Fits on fewer rows than this, all together, end before joblib's workers have started.
 _ROWS_FOR_WORKERS = 20_000
-# What a worker may come to with TensorFlow and a fold of the data.
+# What a worker may come to with Keras and a fold of the data.
 _BYTES_PER_WORKER = 2**30
 
 
@@ -24,7 +25,7 @@ def limited_to(jobs: int | None) -> Iterator[None]:
         yield
         return
     cores, before = effective_n_jobs(jobs), os.environ.get("OMP_NUM_THREADS")
-    os.environ["OMP_NUM_THREADS"] = str(cores)  # For TensorFlow, which loads later.
+    os.environ["OMP_NUM_THREADS"] = str(cores)  # For Keras, which loads later.
     try:
         with threadpool_limits(min(cores, available_cores())):
             yield
@@ -62,6 +63,7 @@ def fits_side_by_side(
 
 def _start_worker(parent: int) -> None:
     exit_with_parent(parent)
+    prepare_for_keras()
     keep_freed_memory()
 
 

@@ -18,7 +18,8 @@ from sklearn import get_config
 from skdigits._files import StrPath, atomic_write
 from skdigits.comparison._trials import Trial
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "keras", "tensorflow", "scikeras")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "keras", "scikeras")
+_BACK_ENDS = ("tensorflow", "jax", "torch")
 
 
 class TrialCache:
@@ -83,8 +84,9 @@ def _environment() -> list[Any]:
     code = joblib.hash([path.read_bytes() for path in sources])
     return [
         code,
+        os.environ.get("KERAS_BACKEND"),
         sys.version,
-        *(d.version for n in _LIBRARIES for d in distributions(name=n)),
+        *(d.version for n in _LIBRARIES + _BACK_ENDS for d in distributions(name=n)),
     ]
 
 

@@ -29,7 +29,7 @@ from skdigits.comparison._cache import TrialCache, fingerprint
 from skdigits.comparison._folds import make_folds
 from skdigits.comparison._summary import Comparison, Design
 from skdigits.comparison._trials import TestSet, Trial, run_trial
-from skdigits.estimators._keras import needs_tensorflow
+from skdigits.estimators._keras import needs_keras
 from skdigits.training._pixels import PixelStatistics
 
 # A test set is cut into this many blocks, whose scores show how a scorer's varies.
@@ -197,8 +197,8 @@ def _run(
 ) -> dict[str, list[Trial]]:
     """Return each model's trials, in the order of ``splits``."""
     X, y, test = data
-    # joblib restarts a worker as leaky if it loads TensorFlow after its first job.
-    names = sorted(estimators, key=lambda name: not needs_tensorflow(estimators[name]))
+    # joblib restarts a worker as leaky if it loads Keras after its first job.
+    names = sorted(estimators, key=lambda name: not needs_keras(estimators[name]))
     jobs = [(name, i) for name in names for i in range(len(splits))]
     done: dict[tuple[str, int], Trial] = {}
     cache = None if cache_dir is None else TrialCache(cache_dir)

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from skdigits._parts import in_form_for
-from skdigits.estimators._keras import start_tensorflow_for
+from skdigits.estimators._keras import load_keras_for
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def run_trial(
             test = TestSet(take_rows(X, split[1]), y[split[1]])
             X, y = take_rows(X, split[0]), y[split[0]]
         X, X_test = in_form_for(model, X), in_form_for(model, test.X)
-        start_tensorflow_for(model)
+        load_keras_for(model)
         started = time.perf_counter()
         fitted = clone(model).fit(X, y)
         fit_time = time.perf_counter() - started

@@ -138,7 +138,9 @@ def _train(
     listed: list[_callbacks.Callback] = [_callbacks.HistoryRecorder(history)]
     if net.early_stopping and validation is not None:
         listed.append(stopping)
-    listed.append(_callbacks.DivergenceCheck(rates, batches.rows, engine.get_weights))
+    listed.append(
+        _callbacks.DivergenceCheck(rates, batches.rows, engine.get_weights, engine.run)
+    )
     if net._calibrates(engine):
         listed.append(calibrator)
     with ExitStack() as stack:

@@ -1,11 +1,11 @@
-"""The classifiers that run on the Keras engine. TensorFlow loads at their first use."""
+"""The classifiers that run on the Keras engine. Keras loads at their first use."""
 
 import copy
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from numpy.typing import ArrayLike
@@ -37,30 +37,30 @@ if TYPE_CHECKING:
 _LIST = Rule("a list", lambda v: isinstance(v, list | tuple)) | _rules.NONE
 
 
-def needs_tensorflow(estimator: BaseEstimator) -> bool:
+def needs_keras(estimator: BaseEstimator) -> bool:
     """Whether any part of ``estimator`` is one of our Keras classifiers."""
     parts = [estimator, *estimator.get_params().values()]
     return any(isinstance(part, KerasNetworkClassifier) for part in parts)
 
 
-def start_tensorflow_for(estimator: BaseEstimator) -> None:
-    """Load TensorFlow if ``estimator`` needs it, ahead of a timed fit."""
-    if needs_tensorflow(estimator):
+def load_keras_for(estimator: BaseEstimator) -> None:
+    """Load Keras if ``estimator`` needs it, ahead of a timed fit."""
+    if needs_keras(estimator):
         _engine_class()
 
 
-def _missing_packages() -> list[str]:
-    return [name for name in ("tensorflow", "keras", "scikeras") if not find_spec(name)]
-
-
 def _engine_class() -> "type[KerasEngine]":
-    if missing := _missing_packages():
-        raise ImportError(
-            f"This needs Keras, and {missing[0]} is not installed. Run: pip install "
-            "tensorflow scikeras. The scratch models need neither."
-        )
-    from skdigits.keras_nets._engine import KerasEngine
-
+    try:
+        from skdigits.keras_nets._engine import KerasEngine
+    except ModuleNotFoundError as error:
+        back_end = os.environ.get("KERAS_BACKEND") or "tensorflow"
+        raise ModuleNotFoundError(
+            f"This needs Keras, which is missing a package ({error}). Run: pip install "
+            f"{back_end} scikeras. The scratch models need neither."
+        ) from error
+    # A mismatched library fails in any way it likes, which callers would misreport.
+    except Exception as error:
+        raise ImportError(f"Keras could not be loaded: {error}") from error
     return KerasEngine
 
 
@@ -210,9 +210,11 @@ class KerasNetworkClassifier(NetworkClassifier):
         return _engine_class()(config)
 
     def _engine_to_load(self, config: EngineConfig) -> Engine:
-        if not _missing_packages():
-            return self._make_engine(config)
-        return StandInEngine(config)
+        try:
+            _engine_class()
+        except ModuleNotFoundError:
+            return StandInEngine(config)
+        return self._make_engine(config)
 
     def _fitted(self) -> Fitted | None:
         _engine_class()  # A loaded model may predict without Keras, but not learn.
@@ -348,7 +350,9 @@ class KerasCNNClassifier(KerasNetworkClassifier, ConvolutionParameters):
     hidden_layer_sizes: int | Sequence[int] = like(
         Parameters, "hidden_layer_sizes", (128,)
     )
-    batch_norm: str | None = like(Parameters, "batch_norm", "before_activation")
+    batch_norm: str | Sequence[str | None] | None = like(
+        Parameters, "batch_norm", "before_activation"
+    )
     auto_epochs: float = like(Parameters, "auto_epochs", 4)
 
     _auto_rates: ClassVar = CNN_RATES

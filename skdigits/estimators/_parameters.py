@@ -110,10 +110,10 @@ class Parameters:
         "L2 penalty: each layer adds ``alpha * sum(W**2)`` to the mean loss.",
         "layers",
     )
-    batch_norm: str | None = parameter(
+    batch_norm: str | Sequence[str | None] | None = parameter(
         None,
-        one_of("before_activation", "after_activation") | _rules.NONE,
-        '{"before_activation", "after_activation"} or None',
+        layerwise(one_of("before_activation", "after_activation") | _rules.NONE),
+        '{"before_activation", "after_activation"}, None, or tuple of them',
         "Where each hidden layer's batch normalisation goes: ahead of its activation, "
         "or after its activation and dropout, as the next layer's input.",
         "layers",

@@ -161,7 +161,9 @@ class ScratchCNNClassifier(ScratchClassifier, ConvolutionParameters):
     hidden_layer_sizes: int | Sequence[int] = like(
         Parameters, "hidden_layer_sizes", (128,)
     )
-    batch_norm: str | None = like(Parameters, "batch_norm", "before_activation")
+    batch_norm: str | Sequence[str | None] | None = like(
+        Parameters, "batch_norm", "before_activation"
+    )
     auto_epochs: float = like(Parameters, "auto_epochs", 4)
 
     _auto_rates: ClassVar = CNN_RATES

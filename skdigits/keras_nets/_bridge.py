@@ -1,20 +1,19 @@
 """scikeras's classifier, fed with the batches that both engines share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from skdigits._images import dense_rows
-from skdigits.keras_nets._runtime import keras, tf
+from skdigits._workers import restore_thresholds
+from skdigits.keras_nets._runtime import ON_TENSORFLOW, KerasClassifier, keras
 from skdigits.training._batches import Rows, ShuffledBatches
 from skdigits.training._callbacks import Callback
 from skdigits.training._schedules import Rates
 
-# isort: split
-# scikeras imports Keras, which the runtime module has to set up first.
-from scikeras.wrappers import KerasClassifier
+_USUAL_SCORES = ("loss", "accuracy", "val_loss", "val_accuracy")
 
 
 class Encoder:
@@ -46,6 +45,28 @@ class BatchingClassifier(KerasClassifier):
         return Encoder(lambda X: self.loader.take_pixels(X))
 
 
+class BatchStream(keras.utils.PyDataset):
+    """Batches in their order, which start anew whenever Keras asks for the first."""
+
+    def __init__(self, start: Callable[[], Iterator[Any]], count: int) -> None:
+        super().__init__()
+        self.start, self.count, self.batch = start, count, None
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, number: int) -> Any:
+        if number == 0:
+            self.running = self.start()
+        # Keras may fetch ahead, past the last batch that it will use.
+        self.batch = next(self.running, self.batch)
+        return self.batch
+
+    def close(self) -> None:
+        """Drop the data, which Keras's cycles of references would keep alive."""
+        self.start, self.running = lambda: iter(()), iter(())
+
+
 class BatchLoader(keras.callbacks.Callback):
     """Gives Keras's loop our batches, and tells our callback how it goes."""
 
@@ -59,134 +80,124 @@ class BatchLoader(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self.batches, self.rates, self.callback = batches, rates, callback
-        self.held: list[Rows] = []
-        self._running: list[list[Iterator[Rows]]] = []
-        self.first_epoch: int | None = None
-        self.scheduler = RateScheduler()
         self.input_shape, self.as_numbers = input_shape, as_numbers
+        self.streams: list[BatchStream] = []
+        self.first_epoch: int | None = None
+        self.started = False
+        self.scheduler = RateScheduler()
+        self.others: Sequence[Any] = ()
+
+    def around(self, others: Sequence[Any]) -> list[Any]:
+        """Return all callbacks of a fit, given the user's."""
+        self.others = others
+        return [self, *others, self.scheduler]
 
     def take_targets(self, Y: np.ndarray) -> None:
         self.batches = replace(self.batches, rows=self.batches.rows._replace(Y=Y))
 
-    def take_pixels(self, X: Any) -> Any:
+    def take_pixels(self, X: Any) -> BatchStream:
         self.batches = replace(self.batches, rows=self.batches.rows._replace(X=X))
-        return self._dataset(self._training_batches, self.rates.n_steps).prefetch(2)
+        return self._stream(self._training_batches, self.rates.n_steps)
 
-    def validation(self, rows: Rows) -> Any:
+    def validation(self, rows: Rows) -> BatchStream:
         """Return the validation rows in batches, which Keras scores by itself."""
         # Keras divides the weighted losses by their number.
-        self.held = [rows._replace(weights=rows.weights / rows.weights.mean())]
+        rows = rows._replace(weights=rows.weights / rows.weights.mean())
         starts = range(0, len(rows.Y), size := self.batches.size)
-        return self._dataset(
-            lambda: (self.held[0].take(slice(i, i + size)) for i in starts), len(starts)
+        return self._stream(
+            lambda: (rows.take(slice(i, i + size)) for i in starts), len(starts)
         )
 
-    def let_go(self) -> None:
-        """Drop the data, which TensorFlow's and Keras's cycles would keep alive."""
-        for running in self._running:
-            running.clear()
-        del self.batches, self.held, self.callback
+    def close(self) -> None:
+        for stream in self.streams:
+            stream.close()
+        self.scheduler.restore()
+        del self.batches, self.callback, self.others
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         if self.first_epoch is None:
-            self.first_epoch, self._started = epoch, False
+            self.first_epoch = epoch
         self.scheduler.factors = self.rates.factors(epoch)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self.scheduler.restore()
-        if not self._started:
+        if self.others or batch == self.rates.n_batches - 1:
+            self.scheduler.restore()
+        if not self.started:
+            if ON_TENSORFLOW:  # It has lowered glibc's, for the whole process.
+                restore_thresholds()
             self.callback.on_start(float(logs["loss"]))
-            self._started = True
+            self.started = True
         self.callback.on_batch(self.batches.rows, ())
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        usual = [name for name in _USUAL if name in logs]
-        scores = {
-            n: shortest(logs[n]) for n in usual + list(logs) if np.ndim(logs[n]) == 0
-        }
+        names = [name for name in _USUAL_SCORES if name in logs] + list(logs)
+        scores = {n: shortest(logs[n]) for n in names if np.ndim(logs[n]) == 0}
         logs.update(scores)
-        self.callback.on_epoch(
-            epoch, scores | {"learning_rate": self.scheduler.mean_rate()}
-        )
+        rate = self.scheduler.mean_rate()
+        self.callback.on_epoch(epoch, scores | {"learning_rate": rate})
         if self.callback.should_stop:
             self.model.stop_training = True
 
     def _training_batches(self) -> Iterator[Rows]:
-        # This starts at the first batch, by when a restored backup has named its epoch.
+        # By the first step, a restored backup has named its epoch.
         batches, epochs = self.batches, self.rates.epochs
+        size = batches.largest
         for epoch in range(self.first_epoch or epochs.start, epochs.stop):
             rng = np.random.default_rng([batches.seed, epoch, 1])
-            for X, Y, weights in batches.of_epoch(epoch):
-                yield Rows(
-                    batches.distort(X, rng) if batches.distort else X, Y, weights
-                )
+            for batch in batches.of_epoch(epoch):
+                # Keras compiles its step anew for each size of batch.
+                X, Y, weights = batch.padded(size)
+                X = batches.distort(X, rng) if batches.distort else X
+                yield Rows(X, Y, weights)
 
-    def _dataset(self, batches: Callable[[], Iterator[Rows]], count: int) -> Any:
-        """Draw batches through a map, as a generator would change glibc's settings."""
-        as_numbers, running = self.as_numbers, [batches()]
-        self._running.append(running)
-        targets = () if as_numbers else self.batches.rows.Y.shape[1:]
-        shapes = [(None, *shape) for shape in (self.input_shape, targets, ())]
+    def _stream(self, batches: Callable[[], Iterator[Rows]], count: int) -> BatchStream:
+        self.streams.append(BatchStream(lambda: map(self._arrays, batches()), count))
+        return self.streams[-1]
 
-        def draw(number: np.ndarray) -> tuple[np.ndarray, ...]:
-            if number == 0:
-                running[:] = [batches()]
-            X, Y, weights = next(running[0])
-            Y = Y.argmax(axis=1) if as_numbers else Y
-            images = dense_rows(X).reshape(-1, *shapes[0][1:])
-            return images.astype(np.float32, "C"), Y.astype(np.float32), weights
-
-        def load(number: Any) -> tuple[Any, ...]:
-            parts = tf.numpy_function(draw, [number], [tf.float32] * 3)
-            return tuple(map(tf.ensure_shape, parts, shapes))
-
-        options = tf.data.Options()
-        # There is nothing to tune, and each fit would wait for the tuner to wake.
-        options.autotune.enabled = False
-        load = tf.autograph.experimental.do_not_convert(load)
-        return tf.data.Dataset.range(count).map(load).with_options(options)
-
-
-_USUAL = ("loss", "accuracy", "val_loss", "val_accuracy")
+    def _arrays(self, rows: Rows) -> tuple[np.ndarray, ...]:
+        images = dense_rows(rows.X).reshape(-1, *self.input_shape)
+        Y = rows.Y.argmax(axis=1) if self.as_numbers else rows.Y
+        return tuple(a.astype(np.float32, "C") for a in (images, Y, rows.weights))
 
 
 class RateScheduler(keras.callbacks.Callback):
     """Multiplies the learning rate by the schedule, for the length of each step.
 
-    Between steps the full rate is in place, for other callbacks to read and to change.
+    Whenever other callbacks run, the full rate is in place, to read and to change.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.factors = np.ones(1)
         self._full: np.ndarray | None = None
-        self._rate: Any = None
-
-    def on_train_begin(self, logs: Any = None) -> None:
-        rate = self.model.optimizer.learning_rate
-        # An optimiser that has a schedule of its own has no variable to set.
-        self._rate = rate.value if isinstance(rate, keras.Variable) else None
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if self._rate is not None and self.factors[batch] != 1:
-            self._full = self._rate.numpy()
-            self._rate.assign(
-                self._full * np.float32(self.factors[batch]), read_value=False
-            )
+        if self.factors[batch] == 1 and self._full is None:
+            return
+        if not has_schedule(optimizer := self.model.optimizer):
+            if self._full is None:
+                self._full = optimizer.learning_rate.numpy().copy()
+            optimizer.learning_rate.assign(self._full * np.float32(self.factors[batch]))
 
     def restore(self) -> None:
         if self._full is not None:
-            self._rate.assign(self._full, read_value=False)
+            self.model.optimizer.learning_rate.assign(self._full)
             self._full = None
 
     def mean_rate(self) -> float:
-        rate = read_rate(self.model.optimizer)
-        return rate if self._rate is None else rate * float(self.factors.mean())
+        optimizer = self.model.optimizer
+        factor = 1.0 if has_schedule(optimizer) else float(self.factors.mean())
+        return factor * read_rate(optimizer)
+
+
+def has_schedule(optimizer: keras.Optimizer) -> bool:
+    """Whether an optimiser's rate follows a schedule of its own."""
+    return not isinstance(optimizer.learning_rate, keras.Variable)
 
 
 def read_rate(optimizer: keras.Optimizer) -> float:
     """Return an optimiser's present rate."""
-    return shortest(optimizer.learning_rate.numpy())
+    return shortest(float(optimizer.learning_rate))
 
 
 def shortest(value: Any) -> float:

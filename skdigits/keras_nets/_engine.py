@@ -2,17 +2,23 @@
 
 import gc
 import itertools
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from skdigits._images import ImageShape, Pixels, chunks
-from skdigits.keras_nets._bridge import BatchingClassifier, BatchLoader, read_rate
-from skdigits.keras_nets._layers import batch_norms_in
+from skdigits._images import ImageShape, Pixels, chunks, rows_per_chunk
+from skdigits.keras_nets._bridge import (
+    BatchingClassifier,
+    BatchLoader,
+    has_schedule,
+    read_rate,
+)
+from skdigits.keras_nets._layers import batch_norms_in, weights_by_name
 from skdigits.keras_nets._model import Models, compile_parameters
-from skdigits.keras_nets._runtime import keras, standard_settings, tf
+from skdigits.keras_nets._runtime import seeded, standard_settings
 from skdigits.training._batches import Rows, ShuffledBatches
 from skdigits.training._calibration import Calibration
 from skdigits.training._callbacks import Callback, Weights
@@ -35,6 +41,8 @@ class KerasEngine(Engine):
         self.callbacks: Sequence[Any] = ()
         #: The estimator's list of callbacks, and the copies of them that run.
         self.copied_callbacks: tuple[Any, list[Any]] = None, []
+        # JAX takes the weights out of a model for the length of a prediction.
+        self._predicting = threading.Lock()
         self._build()
 
     @standard_settings()
@@ -67,9 +75,7 @@ class KerasEngine(Engine):
 
     @property
     def has_own_schedule(self) -> bool:
-        return not isinstance(
-            self.models.trainer.optimizer.learning_rate, keras.Variable
-        )
+        return has_schedule(self.models.trainer.optimizer)
 
     @standard_settings()
     def learn(
@@ -89,20 +95,20 @@ class KerasEngine(Engine):
             model.input_shape[1:],
             self.models.wants_class_numbers,
         )
-        wrapper = self._wrapper(callbacks=[loader, *self.callbacks, loader.scheduler])
+        wrapper = self._wrapper(callbacks=loader.around(self.callbacks))
         wrapper.loader = loader
         try:
-            wrapper.fit(
-                batches.rows.X,
-                batches.rows.Y,
-                epochs=len(rates.epochs),
-                initial_epoch=rates.epochs.start,
-                steps_per_epoch=rates.n_batches,
-                validation_data=validation and loader.validation(validation),
-            )
+            with seeded(batches.seed + rates.epochs.start):
+                wrapper.fit(
+                    batches.rows.X,
+                    batches.rows.Y,
+                    epochs=len(rates.epochs),
+                    initial_epoch=rates.epochs.start,
+                    steps_per_epoch=rates.n_batches,
+                    validation_data=validation and loader.validation(validation),
+                )
         finally:
-            loader.scheduler.restore()
-            loader.let_go()
+            loader.close()
             self.callbacks = ()
         if loader.first_epoch != rates.epochs.start:
             # A model that a backup has restored would start every later fit there too.
@@ -113,11 +119,12 @@ class KerasEngine(Engine):
     def run(self, X: Pixels, *, hidden: bool = False) -> np.ndarray:
         if self.config.settings["precision"] != "float32":
             return self._in_float32().run(X, hidden=hidden)
-        graph = self._view(
-            hidden,
-            lambda: _trace(self.models.hidden() if hidden else self.models.logits()),
-        )
-        return np.concatenate([_in_fixed_order(graph, chunk) for chunk in chunks(X)])
+        size = 2 ** (rows_per_chunk(X.shape[1]).bit_length() - 1)
+        with self._predicting:
+            model = self._view(
+                hidden, self.models.hidden if hidden else self.models.logits
+            )
+            return np.concatenate([_predict(model, chunk) for chunk in chunks(X, size)])
 
     def _in_float32(self) -> "KerasEngine":
         """Return a twin with the present weights, which predicts as an export does."""
@@ -144,7 +151,7 @@ class KerasEngine(Engine):
 
     def set_weights(self, weights: Weights) -> None:
         for name, variable in self._variables("state 0" in weights).items():
-            variable.assign(weights[name])
+            variable.assign(weights[name].copy())  # JAX may share the array's memory.
 
     @property
     def momenta(self) -> dict[str, float]:
@@ -170,7 +177,7 @@ class KerasEngine(Engine):
     def _variables(self, with_state: bool) -> dict[str, Any]:
         model = self.models.trainer
         if self.models.body is None:
-            named = {f"{a.name}/{w.name}": w for a in model.layers for w in a.weights}
+            named = weights_by_name(model)
         else:
             named = {f"builder/{i}": w for i, w in enumerate(model.weights)}
         # The dropout layers' seeds, and the optimiser's step count and running sums.
@@ -186,35 +193,17 @@ class KerasEngine(Engine):
         return self._views[key]
 
 
-def _trace(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
-    """Return the model on flat rows, as one graph for all batch sizes."""
-
-    def run(X: Any) -> Any:
-        images = tf.reshape(X, (-1, *model.input_shape[1:]))
-        return tf.cast(model(images, training=False), tf.float32)
-
-    spec = tf.TensorSpec((None, None), tf.float32)
-    graph = tf.function(run, autograph=False).get_concrete_function(spec)
-
-    def call(X: np.ndarray) -> np.ndarray:
-        # oneDNN's convolution takes twenty times as long for one image as for two.
-        rows = X.repeat(2, axis=0) if len(X) == 1 else X
-        return graph(tf.constant(rows.astype(np.float32, copy=False))).numpy()[: len(X)]
-
-    return call
-
-
-def _in_fixed_order(
-    run: Callable[[np.ndarray], np.ndarray], X: np.ndarray
-) -> np.ndarray:
-    """Return ``run(X)``, without the order of the rows showing in the result.
+def _predict(model: Any, X: np.ndarray) -> np.ndarray:
+    """Run a model on flat rows, without their order showing in the result.
 
     In float32, a row's last bits depend on its place in the batch. So the rows run in
     the order of their bytes, and equal ones run once.
     """
-    if len(X) == 1:
-        return run(X)
-    X = np.ascontiguousarray(X)
+    X = np.ascontiguousarray(X, np.float32)
     keys = X.view(np.dtype((np.void, X[0].nbytes))).ravel()
     _, distinct, original = np.unique(keys, return_index=True, return_inverse=True)
-    return run(X[distinct])[original]
+    # XLA compiles anew for each size of batch, so the sizes are powers of two. One is
+    # left out, as oneDNN's convolution takes twenty times as long for it as for two.
+    size = max(2, 2 ** (len(distinct) - 1).bit_length())
+    images = X[np.resize(distinct, size)].reshape(size, *model.input_shape[1:])
+    return model.predict_on_batch(images)[original].astype(np.float32, copy=False)

@@ -13,9 +13,10 @@ from skdigits import architecture
 from skdigits._images import border_weights
 from skdigits.architecture import Architecture
 from skdigits.architecture._architecture import ImageScaling
-from skdigits.keras_nets._runtime import keras, tf
+from skdigits.keras_nets._runtime import keras
 
 _POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
+_AFFINE = "--affine"
 
 _python_random_lock = threading.Lock()
 
@@ -41,31 +42,37 @@ def _activation(layer: Any, _: Any, /, **shared: Any) -> Any:
     return keras.layers.Activation(layer.function, **shared)
 
 
-def _batch_norm(layer: Any, _: Any, /, **shared: Any) -> Any:
-    norm = keras.layers.BatchNormalization(
-        momentum=layer.momentum, epsilon=layer.epsilon, **shared
+def _batch_norm(layer: Any, _: Any, /, name: str, dtype: str) -> Any:
+    norm = partial(
+        keras.layers.BatchNormalization,
+        -1,
+        layer.momentum,
+        layer.epsilon,
+        name=name,
+        dtype=dtype,
     )
-    # Set on the instance, so that the layer is saved as Keras's own.
-    norm.call = partial(_fused_batch_norm, norm)
-    return norm
+    if layer.momentum < 1:
+        return norm()
+    # Keras freezes the statistics only with gamma and beta, so those get a layer apart.
+    frozen = norm(center=False, scale=False, trainable=False)
+
+    def apply(x: keras.KerasTensor) -> Any:
+        equation = "nc,c->nc" if x.ndim == 2 else "nhwc,c->nhwc"
+        return keras.layers.EinsumDense(
+            equation, x.shape[1:], None, "c", "ones", name=name + _AFFINE, dtype=dtype
+        )(frozen(x))
+
+    return apply
 
 
-def _fused_batch_norm(
-    norm: keras.layers.BatchNormalization,
-    x: keras.KerasTensor,
-    training: Any = None,
-    mask: Any = None,
-) -> Any:
-    """Do what Keras's layer does, but train with one kernel in place of many."""
-    training = training and norm.momentum < 1
-    if not (training and norm.trainable and len(x.shape) == 4):
-        return type(norm).call(norm, x, training=training, mask=mask)
-    y, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-        x, norm.gamma, norm.beta, epsilon=norm.epsilon
-    )
-    for moving, new in ((norm.moving_mean, mean), (norm.moving_variance, variance)):
-        moving.value.assign_sub((moving.value - new) * (1 - norm.momentum))
-    return y
+def weights_by_name(model: keras.Model) -> dict[str, Any]:
+    """Return a translated model's variables, under the architecture's names."""
+    named: dict[str, Any] = {}
+    for layer in model.layers:
+        stem, is_affine, _ = layer.name.partition(_AFFINE)
+        roles = ["gamma", "beta"] if is_affine else [w.name for w in layer.weights]
+        named |= {f"{stem}/{r}": w for r, w in zip(roles, layer.weights, strict=True)}
+    return named
 
 
 _LAYERS: dict[type, Callable[..., Any]] = {
@@ -108,19 +115,34 @@ def scaled_input(network: Architecture) -> tuple[Any, Any]:
 
 def _scale_each(pixels: keras.KerasTensor, scaling: ImageScaling) -> Any:
     """Scale each image as :class:`ImageScaling` describes."""
-    ops = keras.ops
-
-    def mean(values: keras.KerasTensor) -> Any:
-        return ops.mean(values, axis=1, keepdims=True)
-
+    ops, mean = keras.ops, partial(keras.ops.mean, axis=1, keepdims=True)
     x = ops.reshape(pixels, (-1, math.prod(scaling.shape)))
-    centred = x - (level := mean(x))
-    z = centred / (
-        ops.sqrt(mean(centred * centred)) + scaling.epsilon * ops.abs(level) + 1e-12
+    centred = add(x, times(level := mean(x), -1))
+    squares = ops.square(centred)
+    floor = times(ops.abs(level), scaling.epsilon, plus=1e-12)
+    factor = ops.reciprocal(add(ops.sqrt(mean(squares)), floor))
+    skew = multiply(mean(multiply(squares, centred)), factor, factor)
+    # The centred pixels sum to nought, so the border's sum is minus that of the rest.
+    inside = ops.reshape(centred, (-1, *scaling.shape))[:, 1:-1, 1:-1]
+    total = ops.expand_dims(ops.sum(inside, axis=(1, 2, 3)), 1)
+    minus_border = times(total, float(border_weights(scaling.shape).max()))
+    sign = ops.sign(add(times(skew, scaling.skew_weight), minus_border))
+    return ops.reshape(
+        multiply(centred, multiply(factor, sign)), (-1, *pixels.shape[1:])
     )
-    border = ops.take(z, np.flatnonzero(border_weights(scaling.shape)).tolist(), axis=1)
-    z = z * ops.sign(scaling.skew_weight * mean(z * z * z) - mean(border))
-    return ops.reshape(z, (-1, *pixels.shape[1:]))
+
+
+# Layers take the place of + and *, for which Keras loads TensorFlow on any back end.
+def add(*terms: keras.KerasTensor) -> Any:
+    return keras.layers.Add(dtype="float32")(terms)
+
+
+def multiply(*factors: keras.KerasTensor) -> Any:
+    return keras.layers.Multiply(dtype="float32")(factors)
+
+
+def times(x: keras.KerasTensor, factor: float, plus: float = 0.0) -> Any:
+    return keras.layers.Rescaling(factor, plus, dtype="float32")(x)
 
 
 def translate(
@@ -170,7 +192,7 @@ def call_builder(
             f"expected one probability for each of {n_classes} classes."
         )
     probe = np.random.default_rng(0).normal(size=(2, *x.shape[1:])).astype(np.float32)
-    answer = np.asarray(body(probe), dtype=float)
+    answer = keras.ops.convert_to_numpy(body(probe)).astype(float)
     if answer.min() < 0 or not np.allclose(answer.sum(axis=1), 1, atol=0.02):
         raise ValueError(
             "The builder's model does not return probabilities. End it with a softmax."

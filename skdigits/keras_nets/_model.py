@@ -5,31 +5,40 @@ from typing import Any
 
 import numpy as np
 
-from skdigits._images import ImageShape, channels_last_order
+from skdigits._images import ImageShape
 from skdigits.keras_nets._layers import (
+    add,
     call_builder,
     scaled_input,
+    times,
     translate,
     up_to_last_weights,
 )
-from skdigits.keras_nets._optimizers import FusedOptimizer, stock_optimizer
+from skdigits.keras_nets._muon import Muon
 from skdigits.keras_nets._runtime import keras
 from skdigits.training._calibration import Calibration
 from skdigits.training._engine import EngineConfig
+
+# Each makes its optimiser from the classifier's momentum.
+_OPTIMIZERS = {
+    "sgd": lambda momentum: keras.optimizers.SGD(momentum=momentum),
+    "rmsprop": lambda _: keras.optimizers.RMSprop(),
+    "adam": lambda _: keras.optimizers.Adam(),
+    "muon": Muon.with_momentum,
+}
 
 
 def compile_parameters(settings: dict[str, Any]) -> dict[str, Any]:
     """Return the scikeras parameters that say how to compile."""
     optimizer = settings["optimizer"]
     return {
-        "optimizer": stock_optimizer(optimizer, float(settings["momentum"]))
+        "optimizer": _OPTIMIZERS[optimizer](float(settings["momentum"]))
         if isinstance(optimizer, str)
         # The estimator's own object never learns anything.
         else type(optimizer).from_config(copy.deepcopy(optimizer.get_config())),
         "loss": keras.losses.CategoricalCrossentropy(
             label_smoothing=float(settings["label_smoothing"])
         ),
-        "compile__jit_compile": False,
         "compile__auto_scale_loss": False,
     }
 
@@ -39,11 +48,7 @@ class Models:
 
     def __init__(self, config: EngineConfig, compile_kwargs: dict[str, Any]) -> None:
         self.config = config
-        network, settings, seed = (
-            config.architecture,
-            config.settings,
-            config.seed,
-        )
+        network, settings, seed = config.architecture, config.settings, config.seed
         self.pixels, self._scaled = scaled_input(network)
         self.body = None
         if settings["builder"] is None:
@@ -54,23 +59,18 @@ class Models:
                 settings["builder"], self._scaled, network.shapes[-1][0], seed
             )
             tiny = float(np.finfo(np.float32).tiny)
-            self._logits = keras.ops.log(keras.ops.maximum(probabilities, tiny))
+            self._logits = keras.ops.log(keras.ops.clip(probabilities, tiny, 1))
         self.is_own_compile = self.body is not None and self.body.compiled
         self._options = compile_kwargs | (
             _compile_of(self.body) if self.is_own_compile else {}
         )
-        self._fused = None
-        self.trainer = self._model(probabilities)
-        if isinstance(settings["optimizer"], str) and not self.is_own_compile:
-            momentum = float(settings["momentum"])
-            kernels = [w for w in self.trainer.trainable_weights if w.name == "kernel"]
-            self._fused = FusedOptimizer(settings["optimizer"], momentum, kernels[:-1])
-        self._compile(self.trainer)
+        self.trainer = self._compile(self._model(probabilities))
         self.trainer.optimizer.build(self.trainer.trainable_variables)
 
     @property
     def has_own_optimizer(self) -> bool:
-        return self._fused is None
+        is_named = isinstance(self.config.settings["optimizer"], str)
+        return self.is_own_compile or not is_named
 
     @property
     def wants_class_numbers(self) -> bool:
@@ -93,13 +93,17 @@ class Models:
     def calibrated(self, calibration: Calibration, planes: ImageShape | None) -> Any:
         """Return the model from pixels to calibrated probabilities."""
         model, z = self.trainer, self._logits
+        if calibration.bend:
+            z = add(z, times(keras.ops.softmax(z), calibration.bend))
         if calibration != Calibration():
-            bent = z + calibration.bend * keras.ops.softmax(z)
-            model = self._compile(self._model(_softmax(bent / calibration.temperature)))
+            model = self._compile(
+                self._model(_softmax(times(z, 1 / calibration.temperature)))
+            )
         if planes is None:
             return model
         rows = keras.Input(self.pixels.shape[1:], name="planes", dtype="float32")
-        in_order = keras.ops.take(rows, channels_last_order(planes).tolist(), axis=1)
+        stacked = keras.ops.reshape(rows, (-1, planes[2], *planes[:2]))
+        in_order = keras.layers.Flatten("channels_first", dtype="float32")(stacked)
         return self._compile(keras.Model(rows, model(in_order), dtype="float32"))
 
     def _model(self, output: keras.KerasTensor) -> Any:
@@ -109,9 +113,6 @@ class Models:
         kind = "Sparse" * self.wants_class_numbers + "CategoricalAccuracy"
         accuracy = getattr(keras.metrics, kind)("accuracy")
         model.compile(**self._options | {"weighted_metrics": [accuracy]})
-        if self._fused is not None:
-            # A file records what was compiled, so it names nothing but Keras's own.
-            model.optimizer = self._fused
         return model
 
 

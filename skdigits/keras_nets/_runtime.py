@@ -1,97 +1,59 @@
-"""Starts TensorFlow, set up to share a machine. Import Keras and TensorFlow from here.
+"""Imports Keras and scikeras, on whichever back end ``KERAS_BACKEND`` names."""
 
-Whatever the user has set in the environment stands.
-"""
-
-import logging
 import os
 import sys
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
 
-from skdigits import _environment
+import keras
 
-__all__ = ["keras", "standard_settings", "tf"]
+from skdigits._environment import warn_if_onednn_is_off
 
+__all__ = ["ON_TENSORFLOW", "KerasClassifier", "keras", "seeded", "standard_settings"]
 
-@contextmanager
-def _start_up_notices_hidden() -> Iterator[None]:
-    """Honour ``TF_CPP_MIN_LOG_LEVEL=3`` for the notices that C++ prints regardless."""
-    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
-        yield
-        return
-    stderr = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
+ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
+
+# scikeras loads TensorFlow wherever it is installed, only to be able to seed it.
+_hidden = sys.modules.setdefault("tensorflow", None) is None  # type: ignore[arg-type]
+try:
+    from scikeras.wrappers import KerasClassifier
+finally:
+    if _hidden:
+        del sys.modules["tensorflow"]
 
 
-def _threads() -> int:
-    """Return this process's share of the cores, which TensorFlow does not look up."""
-    share = int(os.environ["OMP_NUM_THREADS"])
+def _keep_tensorflow_to(threads: int) -> None:
+    """Keep to a worker's share of the machine, which TensorFlow does not look up."""
+    import tensorflow as tf
+
     if "distributed" in sys.modules:
         # Dask's share is that of one task, and all tasks of a worker use one pool.
         with suppress(ValueError):
-            share *= sys.modules["distributed"].get_worker().state.nthreads
-    return share
-
-
-def _onednn_is_off() -> bool:
-    """Whether TensorFlow came before our setting, on a CPU that needs it."""
-    if not _environment.ONEDNN_CAME_LATE:
-        return False
-    info = Path("/proc/cpuinfo")
-    flags = set(info.read_text().split()) if info.exists() else set()
-    return bool(flags) and flags.isdisjoint(_ONEDNN_BY_DEFAULT)
-
-
-_ONEDNN_BY_DEFAULT = ("avx512_vnni", "avx512_bf16", "avx_vnni", "amx_tile")
-
-# Otherwise the first worker of a search takes all of a GPU's memory.
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-
-with _start_up_notices_hidden():
-    try:
-        import keras
-        import tensorflow as tf
-    # A mismatched library fails in any way it likes, which callers would misreport.
-    except Exception as error:
-        raise ImportError(f"TensorFlow could not be loaded: {error}") from error
-
-    # Once TensorFlow runs, its threads are fixed.
-    with suppress(KeyError, ValueError, RuntimeError):
+            threads *= sys.modules["distributed"].get_worker().state.nthreads
+    with suppress(RuntimeError):  # Once TensorFlow runs, all of this is fixed.
+        for card in tf.config.get_visible_devices("GPU"):
+            tf.config.experimental.set_memory_growth(card, True)
         if not tf.config.threading.get_intra_op_parallelism_threads():
-            tf.config.threading.set_intra_op_parallelism_threads(_threads())
-            tf.config.threading.set_inter_op_parallelism_threads(_threads())
-    tf.config.list_logical_devices()
-
-if keras.backend.backend() != "tensorflow":
-    raise ImportError(
-        f"skdigits needs Keras's TensorFlow backend, not {keras.backend.backend()!r}. "
-        "Set the environment variable KERAS_BACKEND=tensorflow."
-    )
-if _onednn_is_off():
-    warnings.warn(
-        "TensorFlow was imported before skdigits, and so runs without oneDNN, at about "
-        "half the speed for CNNs. Import skdigits first, or set "
-        "TF_ENABLE_ONEDNN_OPTS=1.",
-        stacklevel=2,
-    )
+            tf.config.threading.set_intra_op_parallelism_threads(threads)
+            tf.config.threading.set_inter_op_parallelism_threads(threads)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    # Each new model traces its own step, which TensorFlow takes for needless retracing.
-    text = record.getMessage()
-    return not ("one_step_on_data" in text and "retracing" in text)
+if ON_TENSORFLOW:
+    warn_if_onednn_is_off()
+    if os.environ.get("OMP_NUM_THREADS", "").isdecimal():
+        _keep_tensorflow_to(int(os.environ["OMP_NUM_THREADS"]))
 
 
-tf.get_logger().addFilter(_is_news)
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed PyTorch for the block, as layers without a seed use its own generator."""
+    with ExitStack() as stack:
+        if keras.backend.backend() == "torch":
+            import torch
+
+            stack.enter_context(torch.random.fork_rng())
+            torch.manual_seed(seed)
+        yield
 
 
 @contextmanager

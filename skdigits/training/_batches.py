@@ -26,6 +26,18 @@ class Rows(NamedTuple):
         """Return the selected rows."""
         return Rows(self.X[index], self.Y[index], self.weights[index])
 
+    def padded(self, size: int) -> "Rows":
+        """Return at least ``size`` rows with the same mean loss. Repeats weigh nothing.
+
+        >>> Rows(np.eye(2), np.eye(2), np.array([1.0, 3.0])).padded(3).weights
+        array([1.5, 4.5, 0. ])
+        """
+        if (n_rows := len(self.Y)) >= size:
+            return self
+        X, Y, weights = self.take(np.arange(size) % n_rows)
+        weights[n_rows:] = 0
+        return Rows(X, Y, weights * (size / n_rows))
+
 
 class Batches(Protocol):
     """Training data. Its randomness follows from the ``seed`` and the epoch's number.
@@ -63,11 +75,14 @@ class ShuffledBatches:
     def __len__(self) -> int:
         return math.ceil(self.n_rows / self.size)
 
+    @property
+    def largest(self) -> int:
+        """The number of rows in the largest batch."""
+        return int(np.diff(self._cuts(self.n_rows)).max())
+
     def of_epoch(self, epoch: int) -> Iterator[Rows]:
         order = self._order(epoch)
-        # Even batches: a leftover of a few rows would make for a wild last step.
-        in_vectors = self.size >= 8 * VECTOR and self.size % (2 * VECTOR) == 0
-        cuts = even_cuts(len(order), len(self), 2 * VECTOR if in_vectors else 1)
+        cuts = self._cuts(len(order))
         # Small batches are gathered several at a time, which shares out the cost.
         at_once = max(1, _GATHERED // self.size)
         for first in range(0, len(self), at_once):
@@ -75,6 +90,11 @@ class ShuffledBatches:
             X, Y, weights = (_gather(a, order[edges[0] : edges[-1]]) for a in self.rows)
             for start, stop in pairwise((edges - edges[0]).tolist()):
                 yield Rows(X[start:stop], Y[start:stop], weights[start:stop])
+
+    def _cuts(self, n_rows: int) -> np.ndarray:
+        # Even batches: a leftover of a few rows would make for a wild last step.
+        in_vectors = self.size >= 8 * VECTOR and self.size % (2 * VECTOR) == 0
+        return even_cuts(n_rows, len(self), 2 * VECTOR if in_vectors else 1)
 
     def _order(self, epoch: int) -> np.ndarray:
         return np.random.default_rng([self.seed, epoch]).permutation(len(self.rows.Y))

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from skdigits._images import Pixels
 from skdigits.training._batches import Rows
 from skdigits.training._schedules import Rates
 
@@ -18,6 +19,7 @@ Weights = dict[str, np.ndarray]
 
 # An epoch's loss, as a multiple of the first batch's, at which training has diverged.
 _DIVERGED = 1000
+_PROBED = 256
 
 
 class Callback:
@@ -129,23 +131,32 @@ class DivergenceCheck(Callback):
     """Raises if training diverges, and warns if it ends no better than guessing."""
 
     def __init__(
-        self, rates: Rates, rows: Rows, get_weights: Callable[[], Weights]
+        self,
+        rates: Rates,
+        rows: Rows,
+        get_weights: Callable[[], Weights],
+        logits: Callable[[Pixels], np.ndarray],
     ) -> None:
-        self.rates, self.rows, self.get_weights = rates, rows, get_weights
-        self._limit = math.inf
-        self._accuracy = 1.0
+        self.rates, self.rows = rates, rows
+        self.get_weights, self.logits = get_weights, logits
+        self._first_loss = math.inf
+        self._loss, self._accuracy = 0.0, 1.0
 
     def on_start(self, loss: float) -> None:
-        self._limit = _DIVERGED * max(loss, math.log(self.rows.Y.shape[1]))
+        self._first_loss = max(loss, math.log(self.rows.Y.shape[1]))
 
     def on_epoch(self, epoch: int, scores: Scores) -> None:
-        if not scores["loss"] < self._limit:
-            raise self._diverged(f"the loss reached {scores['loss']:.3g}")
-        self._accuracy = scores["accuracy"]
+        self._loss, self._accuracy = scores["loss"], scores["accuracy"]
+        self._check(self._loss)
 
     def on_end(self) -> None:
         if not all(np.isfinite(array).all() for array in self.get_weights().values()):
             raise self._diverged("the weights are no longer finite")
+        if self._loss > self._first_loss:
+            # On JAX and PyTorch, Keras clips probabilities, which caps its loss at 16.
+            X, Y, _ = self.rows.take(slice(_PROBED))
+            z = self.logits(X)
+            self._check(float(np.mean(z.max(axis=1) - (Y * z).sum(axis=1))))
         # Steps that are too large can also silence every unit, at a harmless loss.
         _, Y, weights = self.rows
         guessing = 1 - np.bincount(Y.argmax(axis=1), weights).max() / len(Y)
@@ -159,6 +170,10 @@ class DivergenceCheck(Callback):
                 ConvergenceWarning,
                 stacklevel=6,
             )
+
+    def _check(self, loss: float) -> None:
+        if not loss < _DIVERGED * self._first_loss:
+            raise self._diverged(f"the loss reached {loss:.3g}")
 
     def _diverged(self, symptom: str) -> ValueError:
         return ValueError(

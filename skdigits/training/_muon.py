@@ -15,7 +15,7 @@ def orthogonalize(U: Any, size: Any, xp: Any) -> Any:
 
     A Newton-Schulz step multiplies ``U`` by a polynomial ``P`` of its Gram matrix. The
     steps are taken on that small matrix alone, and ``U`` is multiplied once.
-    ``xp`` is NumPy, or its like in TensorFlow.
+    ``xp`` is NumPy or ``keras.ops``.
     """
     tall = U.shape[0] >= U.shape[1]
     gram = xp.transpose(U) @ U if tall else U @ xp.transpose(U)

@@ -107,7 +107,8 @@ def test_a_lone_worker_runs_the_fits_on_all_its_threads(
     digits, tmp_path, capsys, threads
 ):
     def tensorflow_threads():
-        from skdigits.keras_nets._runtime import tf
+        import skdigits.keras_nets._runtime  # noqa: F401, I001
+        import tensorflow as tf
 
         return tf.config.threading.get_intra_op_parallelism_threads()
 

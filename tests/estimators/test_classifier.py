@@ -113,7 +113,6 @@ def test_second_stage_equals_a_warm_start_from_a_pickle(tiny_backend, digits):
     halves = pickle.loads(pickle.dumps(tiny_backend(**first).fit(*digits)))
     halves.set_params(warm_start=True, learning_rate=0.001, augmentation=None)
     halves.set_params(early_stopping=False, validation_fraction=0).fit(*digits)
-    # TensorFlow rounds differently in the graph for the first batch's exact size.
     assert_allclose(
         halves.predict_proba(digits[0]), whole.predict_proba(digits[0]), atol=1e-5
     )

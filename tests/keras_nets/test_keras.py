@@ -2,6 +2,7 @@ import gc
 import pickle
 import random
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,10 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from skdigits import KerasCNNClassifier, load_model, save_model
-from skdigits.architecture import BatchNorm
-from skdigits.keras_nets import _bridge, _layers
-from skdigits.keras_nets._optimizers import FusedOptimizer
-from skdigits.keras_nets._runtime import keras, tf
+from skdigits.keras_nets import _bridge
+from skdigits.keras_nets._runtime import ON_TENSORFLOW, keras
 
 
 def linear_builder(input_shape, n_classes):
@@ -54,31 +53,33 @@ def test_shared_parameters_mean_the_same_in_numpy_and_keras(
         )
 
 
-@pytest.mark.parametrize("name", ["sgd", "rmsprop", "adam"])
-def test_fused_optimizer_matches_keras(name):
-    config = {"learning_rate": 0.001} | ({"momentum": 0.9} if name == "sgd" else {})
-    results = []
-    for optimizer in (
-        FusedOptimizer(name),
-        keras.optimizers.get({"class_name": name, "config": config}),
-    ):
-        variable = keras.Variable(np.ones(5, dtype=np.float32))
-        for grad in np.random.default_rng(0).normal(size=(6, 5)) * np.logspace(
-            -6, 0, 5
-        ):
-            optimizer.apply_gradients([(tf.constant(grad, tf.float32), variable)])
-        results.append(variable.numpy())
-    assert_allclose(*results, atol=1e-6)
+def test_muon_moves_convolutions_as_in_numpy(tiny_scratch_cnn, tiny_cnn, digits):
+    shared = {"optimizer": "muon", "epochs": 1, "learning_rate": 1e-30}
+    shared |= {"batch_size": 150, "batch_norm": None}
+    ours, theirs = (
+        make(**shared).fit(*digits) for make in (tiny_scratch_cnn, tiny_cnn)
+    )
+    theirs._engine.set_weights(start := ours._engine.get_weights())
+    for net in (ours, theirs):
+        net.set_params(warm_start=True, learning_rate=0.05, momentum=0.8).fit(*digits)
+    kernel = theirs.model_.get_layer("conv_1").get_weights()[0]
+    assert abs(kernel - start["conv_1/kernel"]).max() > 0.02
+    assert_allclose(kernel, ours._engine.get_weights()["conv_1/kernel"], atol=1e-3)
 
 
-def test_fused_batch_norm_matches_keras():
-    x = np.random.default_rng(0).normal(3, 2, (32, 9, 9, 4)).astype(np.float32)
-    ours = _layers._batch_norm(BatchNorm(0.99), None)
-    theirs = keras.layers.BatchNormalization()
-    for training in (True, False):
-        assert_allclose(
-            ours(x, training=training), theirs(x, training=training), atol=1e-3
-        )
+@pytest.mark.parametrize("name", ["sgd", "rmsprop", "adam", "muon"])
+def test_the_compiled_optimizer_is_the_one_that_trains(tiny_cnn, digits, name):
+    seen = []
+
+    class Spy(keras.callbacks.Callback):
+        def on_train_end(self, logs=None):
+            seen.append(self.model)
+
+    tiny_cnn(optimizer=name, epochs=1).fit(*digits, callbacks=[Spy()])
+    assert isinstance(seen[0].optimizer, type(keras.optimizers.get(name)))
+    assert seen[0].optimizer.iterations.numpy() == 15
+    assert all(type(layer).__module__[:6] == "keras." for layer in seen[0].layers)
+    assert not any("call" in vars(layer) for layer in seen[0].layers)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3), (5, 17), (12, 7, 3)])
@@ -99,9 +100,9 @@ def test_bfloat16_learns_and_keeps_weights_and_output_in_float32(
     net.set_params(input_scaling="standard")
     assert net.fit(*digits).score(*digits) > 0.9
     computed = {layer.name: layer.output.dtype for layer in net.model_.layers[1:]}
-    ends = "scaling", "output", "probabilities"
-    assert {computed.pop(name) for name in ends} == {"float32"}
-    assert set(computed.values()) == {"bfloat16"}
+    hidden = [name for name in computed if name.startswith(("conv", "dense", "flat"))]
+    assert {computed.pop(name) for name in hidden} == {"bfloat16"}
+    assert set(computed.values()) == {"float32"}
     assert {weight.dtype for weight in net.model_.weights} == {"float32"}
     save_model(net, tmp_path / "model")
     assert_array_equal(
@@ -185,15 +186,12 @@ def test_builder_without_softmax_is_refused(tiny_mlp, digits):
         tiny_mlp(builder=logits).fit(*digits)
 
 
-def test_prediction_runs_one_graph_and_no_keras_loop(tiny_cnn, digits, monkeypatch):
-    net = tiny_cnn(epochs=1).fit(*digits)
-    expected = net.predict_proba(digits[0])
-    for method in ("call", "predict"):
-        monkeypatch.setattr(type(net.model_), method, None)
-    for n_rows in (1, 7, 300):
-        assert_allclose(
-            net.predict_proba(digits[0][:n_rows]), expected[:n_rows], atol=1e-6
-        )
+def test_prediction_is_the_same_in_any_batch_and_from_threads(tiny_cnn, digits):
+    net, X = tiny_cnn(epochs=1).fit(*digits), digits[0]
+    expected, sizes = net.predict_proba(X), [1, 7, 300] * 8
+    with ThreadPoolExecutor(4) as pool:
+        for proba in pool.map(lambda n_rows: net.predict_proba(X[:n_rows]), sizes):
+            assert_allclose(proba, expected[: len(proba)], atol=1e-6)
 
 
 def test_model_is_an_ordinary_keras_model(tiny_cnn, digits, tmp_path):
@@ -201,7 +199,9 @@ def test_model_is_an_ordinary_keras_model(tiny_cnn, digits, tmp_path):
     net.model_.save(tmp_path / "model.keras")
     model = keras.saving.load_model(tmp_path / "model.keras")
     images = digits[0].reshape(-1, 8, 8, 1)
-    assert_allclose(model(images), net.predict_proba(images), atol=1e-5)
+    assert_allclose(
+        model.predict_on_batch(images), net.predict_proba(images), atol=1e-5
+    )
     history = model.fit(images, np.eye(10)[digits[1]], verbose=0).history
     assert history["accuracy"][0] > 0.8
 
@@ -219,11 +219,47 @@ def test_fitted_model_lets_go_of_the_data_and_is_freed_itself(tiny_cnn, digits):
     assert model() is None
 
 
+@pytest.mark.skipif(not ON_TENSORFLOW, reason="Only TensorFlow has to be told.")
 def test_workers_keep_to_their_share_of_the_machine(python):
     code = """
-import os
-from skdigits.keras_nets._runtime import tf
+import skdigits.keras_nets._runtime, tensorflow as tf
 print(tf.config.threading.get_intra_op_parallelism_threads())
-print(os.environ["TF_FORCE_GPU_ALLOW_GROWTH"])
+tf.config.set_visible_devices([], "CPU")  # This fails once the devices have started.
 """
-    assert python(code, OMP_NUM_THREADS="1").split() == ["1", "true"]
+    assert python(code, OMP_NUM_THREADS="1") == "1"
+
+
+def test_a_fit_leaves_the_process_as_it_was_and_loads_no_other_back_end(python):
+    code = """
+import logging, os, sys
+import skdigits, keras
+from sklearn.datasets import load_digits
+from skdigits.architecture import *
+X, y = load_digits(return_X_y=True)
+def state():
+    return dict(os.environ), logging.getLogger("tensorflow").filters[:]
+def build(shape, n):
+    return keras.Sequential([keras.layers.Dense(n, "softmax")])
+before, os.dup2 = state(), None
+layers = [Convolution(4), Residual([LayerNorm()]), AveragePooling(2), Flatten()]
+for net in (
+    skdigits.make_model("cnn_fast", epochs=1)[-1],
+    skdigits.KerasCNNClassifier(layers=layers, epochs=1, validation_fraction=0.1),
+    skdigits.KerasMLPClassifier(builder=build, epochs=1),
+):
+    net.fit(X, y).transform(X), net.predict(X), net.model_
+print(state() == before, "tensorflow" in sys.modules)
+"""
+    assert python(code).split() == ["True", str(ON_TENSORFLOW)]
+
+
+def test_divergence_is_seen_although_keras_may_clip_the_loss(tiny_mlp, digits):
+    with pytest.raises(ValueError, match="diverged"):
+        tiny_mlp(optimizer="sgd", learning_rate=1e6).fit(*digits)
+
+
+def test_frozen_batch_norm_learns_its_scale_alone(tiny_cnn, digits):
+    net = tiny_cnn(batch_norm_momentum=1, optimizer="muon", epochs=1).fit(*digits)
+    weights = net._engine.get_weights()
+    assert set(weights["conv_1_norm/moving_variance"]) == {1}
+    assert 1 not in weights["conv_1_norm/gamma"]

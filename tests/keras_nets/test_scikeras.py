@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from skdigits.keras_nets._runtime import keras, tf
+from skdigits.keras_nets._runtime import keras
 
 
 def build(input_shape, n_classes, units=16, activity=0.0, compiled=None):
@@ -121,30 +121,34 @@ def test_constructors_callbacks_stay_untouched(tiny_mlp, digits, tmp_path):
     assert log.read_text().count("\n") == 3
 
 
-def test_saved_models_load_without_skdigits(
+def test_saved_models_load_without_skdigits_or_a_warning_and_train_on(
     tiny_cnn, tiny_mlp, digits, tmp_path, python
 ):
     saver = keras.callbacks.ModelCheckpoint(tmp_path / "checkpoint.keras")
-    cnn = tiny_cnn(callbacks=[saver], epochs=1).fit(*digits)
-    cnn.model_.save(tmp_path / "cnn.keras")
+    cnn = tiny_cnn(callbacks=[saver], optimizer="muon", hidden_layer_sizes=16)
+    cnn.set_params(learning_rate=0.1)
+    cnn.fit(*digits).model_.save(tmp_path / "cnn.keras")
     own = tiny_mlp(builder=build, optimizer="muon", epochs=1).fit(*digits)
     own.model_.save(tmp_path / "own.keras")
-    X = digits[0]
+    X, y = digits
     np.savez(
-        tmp_path / "check", X=X, cnn=cnn.predict_proba(X), own=own.predict_proba(X)
+        tmp_path / "check", X=X, y=y, cnn=cnn.predict_proba(X), own=own.predict_proba(X)
     )
     code = """
-import os, sys, keras, numpy
+import os, sys, keras, numpy, warnings
+warnings.simplefilter("error", UserWarning)
 os.chdir(sys.argv[1])
 check = numpy.load("check.npz")
-print(keras.saving.load_model("checkpoint.keras").optimizer.iterations.numpy())
-for name in ("cnn", "own"):
+optimizer = keras.saving.load_model("checkpoint.keras").optimizer
+print(type(optimizer) is keras.optimizers.Muon, optimizer.iterations.numpy())
+for name in ("own", "cnn"):
     model = keras.saving.load_model(name + ".keras")
-    proba = model(check["X"].reshape(-1, *model.input_shape[1:]))
-    print(numpy.allclose(proba, check[name], atol=1e-5))
-print("skdigits" in sys.modules)
+    images = check["X"].reshape(-1, *model.input_shape[1:])
+    print(numpy.allclose(model.predict_on_batch(images), check[name], atol=1e-5))
+history = model.fit(images, numpy.eye(10)[check["y"]], verbose=0, shuffle=False).history
+print(history["accuracy"][0] > 0.9, "skdigits" in sys.modules)
 """
-    assert python(code, tmp_path).split() == ["15", "True", "True", "False"]
+    assert python(code, tmp_path).split() == ["True", "75", *["True"] * 3, "False"]
 
 
 def test_onednn_is_chosen_before_anyone_imports_keras(python, monkeypatch):
@@ -159,19 +163,22 @@ print(os.environ["TF_ENABLE_ONEDNN_OPTS"])
 
 
 def test_a_builder_gets_no_layers_or_epochs_that_are_not_its_own(tiny_cnn, digits):
-    steps = []
-
     class Counts(keras.layers.Flatten):
+        def build(self, shape):
+            self.steps = self.add_weight((), "zeros", trainable=False, name="steps")
+
         def call(self, x, training=False):
             if training:
-                tf.py_function(lambda: steps.append(1), [], [])
+                self.steps.assign_add(1.0)
             return super().call(x)
 
+    counts = Counts()
+
     def counting(input_shape, n_classes):
-        return keras.Sequential([Counts(), keras.layers.Dense(n_classes, "softmax")])
+        return keras.Sequential([counts, keras.layers.Dense(n_classes, "softmax")])
 
     net = tiny_cnn(builder=counting, epochs=1).fit(*digits)
-    assert len(steps) == 15
+    assert counts.steps.numpy() == 15
     assert not hasattr(net, "architecture_")
 
 
