@@ -135,6 +135,7 @@ CATALOG = {
         "Two convolutions in Keras, tuned for speed",
         _but(
             KerasCNNClassifier(**_TWO_BLOCKS),
+            filters=(32, 48),
             batch_norm=(None, "before_activation"),
             batch_size=384,
             learning_rate=0.16,

@@ -22,7 +22,13 @@ PRINTED = {
     "README.md": r"ScratchCNNClassifier.* 0\.9[5-9].*1967\n25\.4",
     "backpropagation.md": r"^True\n",
     "comparing.md": r"svm +0\.98.*linear +0\.97.*True",
-    "estimators.md": r"output +\(10,\) +1290.*\(1797, 128\)",
+    "cores.md": r"^(0\.99|1\.0)",
+    "data.md": r"^\(450, 64\) uint8",
+    "estimators.md": r"^0\.9[6-9].*\(1797, 128\)",
+    "keras.md": r"^\[0 1 2 3 4\]\n\(1797, 64\)",
+    "layers.md": r"output +\(10,\) +1290",
+    "model-files.md": r"^\[0 1 2 3 4\]",
+    "plots.md": r"^$",
     "getting-started.md": r"^0\.9[7-9]\d*\n\[2 0 4 9 4\]",
     "inspecting.md": r"seem wrong: \d\n.*42 +6 +1 .*\(5, 64\)",
     "kaggle.md": r"copy a training image: 5.*Their average: 0\.9",
@@ -54,6 +60,7 @@ def test_python_blocks_print_what_their_pages_say(
         exec(block, namespace)
     printed = capsys.readouterr().out
     assert re.search(PRINTED[page.name], printed, re.S), printed
+    assert Path("mistakes.png").exists() == (page.name == "plots.md")
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,7 @@ result is the same while workers are starting, busy elsewhere, or not allowed at
 """
 
 from skdigits._workers._cores import available_cores, one_blas_thread, using_cores
-from skdigits._workers._malloc import (
-    keep_freed_memory,
-    restore_thresholds,
-    reusing_freed_memory,
-)
+from skdigits._workers._malloc import keep_freed_memory, reusing_freed_memory
 from skdigits._workers._map import parallel_map
 from skdigits._workers._pool import WorkerPool
 from skdigits._workers._serving import exit_with_parent
@@ -22,7 +18,6 @@ __all__ = [
     "keep_freed_memory",
     "one_blas_thread",
     "parallel_map",
-    "restore_thresholds",
     "reusing_freed_memory",
     "using_cores",
 ]

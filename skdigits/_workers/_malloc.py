@@ -25,15 +25,11 @@ def keep_freed_memory() -> None:
     _set({option: most for option, (_, most) in _OPTIONS.items()})
 
 
-def restore_thresholds() -> None:
-    """Undo another library's change: go back to the user's values, or glibc's own."""
-    _set({option: _pinned(name) or most for option, (name, most) in _OPTIONS.items()})
-
-
 @contextmanager
 def reusing_freed_memory() -> Iterator[None]:
     """Do the same in a user's process, without a lasting change."""
-    if all(_pinned(name) is None for name, _ in _OPTIONS.values()):
+    texts = {option: os.environ.get(name, "") for option, (name, _) in _OPTIONS.items()}
+    if not any(map(str.isdecimal, texts.values())):
         # Once it has freed one large block, glibc raises them by itself.
         np.empty(30 * 2**20, np.uint8)
         yield
@@ -45,16 +41,10 @@ def reusing_freed_memory() -> Iterator[None]:
     finally:
         _set(
             {
-                option: _pinned(name) or _DEFAULT
-                for option, (name, _) in _OPTIONS.items()
+                o: int(text) if text.isdecimal() else _DEFAULT
+                for o, text in texts.items()
             }
         )
-
-
-def _pinned(variable: str) -> int | None:
-    text = os.environ.get(variable, "")
-    # A threshold of one byte acts as one of zero does.
-    return max(int(text), 1) if text.isdecimal() else None
 
 
 def _set(values: dict[int, int]) -> None:

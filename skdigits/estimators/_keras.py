@@ -242,10 +242,10 @@ class KerasNetworkClassifier(NetworkClassifier):
             self._refuse(
                 changed(self, values), "a builder that compiles", "its compile"
             )
-        elif engine.own_rate is not None:
+        elif engine.models.own_rate is not None:
             values = {"momentum": self.momentum}
             self._refuse(changed(self, values), "a Keras optimiser", "that optimiser")
-        if engine.has_own_schedule:
+        if engine.models.has_own_schedule:
             values = {"learning_rate": self.learning_rate}
             if self.schedule != "constant":
                 values |= {"schedule": self.schedule, "warmup": self.warmup}
@@ -264,7 +264,7 @@ class KerasNetworkClassifier(NetworkClassifier):
         ]
 
     def _auto_rate(self, engine: Engine, at_peak: bool) -> float:
-        rate = cast("KerasEngine", engine).own_rate
+        rate = cast("KerasEngine", engine).models.own_rate
         return super()._auto_rate(engine, at_peak) if rate is None else rate
 
     def _describe(self, config: EngineConfig) -> list[tuple[str, tuple[int, ...], int]]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skdigits._images import dense_rows
-from skdigits._workers import restore_thresholds
-from skdigits.keras_nets._runtime import ON_TENSORFLOW, KerasClassifier, keras
+from skdigits.keras_nets._model import Models, shortest
+from skdigits.keras_nets._runtime import KerasClassifier, feed, keras
 from skdigits.training._batches import Rows, ShuffledBatches
 from skdigits.training._callbacks import Callback
 from skdigits.training._schedules import Rates
@@ -16,13 +16,12 @@ from skdigits.training._schedules import Rates
 _USUAL_SCORES = ("loss", "accuracy", "val_loss", "val_accuracy")
 
 
-class Encoder:
+class Encoder(NamedTuple):
     """What scikeras expects of an encoder, around one function."""
 
-    def __init__(self, transform: Callable[[Any], Any]) -> None:
-        self.transform = transform
+    transform: Callable[[Any], Any]
 
-    def fit(self, _: Any) -> Self:
+    def fit(self, _: Any) -> "Encoder":
         return self
 
 
@@ -68,38 +67,38 @@ class BatchStream(keras.utils.PyDataset):
 
 
 class BatchLoader(keras.callbacks.Callback):
-    """Gives Keras's loop our batches, and tells our callback how it goes."""
+    """Gives Keras's loop our batches and rates, and tells our callback how it goes.
+
+    The schedule multiplies the learning rate only for the length of a step. The user's
+    callbacks find the full rate in place, to read and to change.
+    """
 
     def __init__(
-        self,
-        batches: ShuffledBatches,
-        rates: Rates,
-        callback: Callback,
-        input_shape: tuple[int, ...],
-        as_numbers: bool,
+        self, models: Models, batches: ShuffledBatches, rates: Rates, callback: Callback
     ) -> None:
         super().__init__()
         self.batches, self.rates, self.callback = batches, rates, callback
-        self.input_shape, self.as_numbers = input_shape, as_numbers
+        self.input_shape = models.trainer.input_shape[1:]
+        self.as_numbers = models.wants_class_numbers
         self.streams: list[BatchStream] = []
         self.first_epoch: int | None = None
+        self.full_rate: np.ndarray | None = None
         self.started = False
-        self.scheduler = RateScheduler()
-        self.others: Sequence[Any] = ()
 
     def around(self, others: Sequence[Any]) -> list[Any]:
         """Return all callbacks of a fit, given the user's."""
-        self.others = others
-        return [self, *others, self.scheduler]
+        self.is_alone = not others
+        last = keras.callbacks.LambdaCallback(on_train_batch_begin=self._scale_rate)
+        return [self, *others, last]
 
     def take_targets(self, Y: np.ndarray) -> None:
         self.batches = replace(self.batches, rows=self.batches.rows._replace(Y=Y))
 
-    def take_pixels(self, X: Any) -> BatchStream:
+    def take_pixels(self, X: Any) -> Any:
         self.batches = replace(self.batches, rows=self.batches.rows._replace(X=X))
         return self._stream(self._training_batches, self.rates.n_steps)
 
-    def validation(self, rows: Rows) -> BatchStream:
+    def validation(self, rows: Rows) -> Any:
         """Return the validation rows in batches, which Keras scores by itself."""
         # Keras divides the weighted losses by their number.
         rows = rows._replace(weights=rows.weights / rows.weights.mean())
@@ -111,20 +110,18 @@ class BatchLoader(keras.callbacks.Callback):
     def close(self) -> None:
         for stream in self.streams:
             stream.close()
-        self.scheduler.restore()
-        del self.batches, self.callback, self.others
+        self._restore_rate()
+        del self.batches, self.callback
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         if self.first_epoch is None:
             self.first_epoch = epoch
-        self.scheduler.factors = self.rates.factors(epoch)
+        self.factors = self.rates.factors(epoch)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if self.others or batch == self.rates.n_batches - 1:
-            self.scheduler.restore()
+        if not self.is_alone or batch == self.rates.n_batches - 1:
+            self._restore_rate()
         if not self.started:
-            if ON_TENSORFLOW:  # It has lowered glibc's, for the whole process.
-                restore_thresholds()
             self.callback.on_start(float(logs["loss"]))
             self.started = True
         self.callback.on_batch(self.batches.rows, ())
@@ -133,10 +130,22 @@ class BatchLoader(keras.callbacks.Callback):
         names = [name for name in _USUAL_SCORES if name in logs] + list(logs)
         scores = {n: shortest(logs[n]) for n in names if np.ndim(logs[n]) == 0}
         logs.update(scores)
-        rate = self.scheduler.mean_rate()
+        rate = shortest(self.model.optimizer.learning_rate) * float(self.factors.mean())
         self.callback.on_epoch(epoch, scores | {"learning_rate": rate})
         if self.callback.should_stop:
             self.model.stop_training = True
+
+    def _scale_rate(self, batch: int, logs: Any = None) -> None:
+        if self.factors[batch] != 1 or self.full_rate is not None:
+            rate = self.model.optimizer.learning_rate
+            if self.full_rate is None:
+                self.full_rate = rate.numpy().copy()
+            rate.assign(self.full_rate * np.float32(self.factors[batch]))
+
+    def _restore_rate(self) -> None:
+        if self.full_rate is not None:
+            self.model.optimizer.learning_rate.assign(self.full_rate)
+            self.full_rate = None
 
     def _training_batches(self) -> Iterator[Rows]:
         # By the first step, a restored backup has named its epoch.
@@ -150,56 +159,11 @@ class BatchLoader(keras.callbacks.Callback):
                 X = batches.distort(X, rng) if batches.distort else X
                 yield Rows(X, Y, weights)
 
-    def _stream(self, batches: Callable[[], Iterator[Rows]], count: int) -> BatchStream:
+    def _stream(self, batches: Callable[[], Iterator[Rows]], count: int) -> Any:
         self.streams.append(BatchStream(lambda: map(self._arrays, batches()), count))
-        return self.streams[-1]
+        return feed(self.streams[-1])
 
     def _arrays(self, rows: Rows) -> tuple[np.ndarray, ...]:
         images = dense_rows(rows.X).reshape(-1, *self.input_shape)
         Y = rows.Y.argmax(axis=1) if self.as_numbers else rows.Y
         return tuple(a.astype(np.float32, "C") for a in (images, Y, rows.weights))
-
-
-class RateScheduler(keras.callbacks.Callback):
-    """Multiplies the learning rate by the schedule, for the length of each step.
-
-    Whenever other callbacks run, the full rate is in place, to read and to change.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.factors = np.ones(1)
-        self._full: np.ndarray | None = None
-
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if self.factors[batch] == 1 and self._full is None:
-            return
-        if not has_schedule(optimizer := self.model.optimizer):
-            if self._full is None:
-                self._full = optimizer.learning_rate.numpy().copy()
-            optimizer.learning_rate.assign(self._full * np.float32(self.factors[batch]))
-
-    def restore(self) -> None:
-        if self._full is not None:
-            self.model.optimizer.learning_rate.assign(self._full)
-            self._full = None
-
-    def mean_rate(self) -> float:
-        optimizer = self.model.optimizer
-        factor = 1.0 if has_schedule(optimizer) else float(self.factors.mean())
-        return factor * read_rate(optimizer)
-
-
-def has_schedule(optimizer: keras.Optimizer) -> bool:
-    """Whether an optimiser's rate follows a schedule of its own."""
-    return not isinstance(optimizer.learning_rate, keras.Variable)
-
-
-def read_rate(optimizer: keras.Optimizer) -> float:
-    """Return an optimiser's present rate."""
-    return shortest(float(optimizer.learning_rate))
-
-
-def shortest(value: Any) -> float:
-    """Return a float32 by way of its shortest decimal form, so that 0.01 is 0.01."""
-    return float(str(np.float32(value)))

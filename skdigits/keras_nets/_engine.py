@@ -10,12 +10,7 @@ from typing import Any
 import numpy as np
 
 from skdigits._images import ImageShape, Pixels, chunks, rows_per_chunk
-from skdigits.keras_nets._bridge import (
-    BatchingClassifier,
-    BatchLoader,
-    has_schedule,
-    read_rate,
-)
+from skdigits.keras_nets._bridge import BatchingClassifier, BatchLoader
 from skdigits.keras_nets._layers import batch_norms_in, weights_by_name
 from skdigits.keras_nets._model import Models, compile_parameters
 from skdigits.keras_nets._runtime import seeded, standard_settings
@@ -47,35 +42,15 @@ class KerasEngine(Engine):
 
     @standard_settings()
     def _build(self) -> None:
-        self._views: dict[Any, Any] = {}
-        self._models: Models | None = None
-        n_pixels = int(np.prod(self.config.architecture.input_shape))
-        self._wrapper().initialize(np.zeros((2, n_pixels)), np.eye(2))
-        #: The rate of an optimiser that the user made, or ``None`` for a named one.
-        self.own_rate = (
-            read_rate(self.models.trainer.optimizer)
-            if self.models.has_own_optimizer
-            else None
-        )
-
-    def _wrapper(self, **parameters: Any) -> BatchingClassifier:
         def build(compile_kwargs: dict[str, Any]) -> Any:
-            self._models = self._models or Models(self.config, compile_kwargs)
-            return self._models.trainer
+            self.models = Models(self.config, compile_kwargs)
+            return self.models.trainer
 
-        if self._models is None:
-            parameters |= compile_parameters(self.config.settings)
+        self._views: dict[Any, Any] = {}
+        n_pixels = int(np.prod(self.config.architecture.input_shape))
         # No random_state: scikeras would seed the whole process with it.
-        return BatchingClassifier(build, verbose=0, shuffle=False, **parameters)
-
-    @property
-    def models(self) -> Models:
-        assert self._models is not None
-        return self._models
-
-    @property
-    def has_own_schedule(self) -> bool:
-        return has_schedule(self.models.trainer.optimizer)
+        wrapper = BatchingClassifier(build, **compile_parameters(self.config.settings))
+        wrapper.initialize(np.zeros((2, n_pixels)), np.eye(2))
 
     @standard_settings()
     def learn(
@@ -86,16 +61,15 @@ class KerasEngine(Engine):
         validation: Rows | None = None,
     ) -> None:
         model = self.models.trainer
-        if not self.has_own_schedule:
+        if self.models.has_own_schedule:
+            rates = rates._replace(schedule="constant")
+        else:
             model.optimizer.learning_rate = rates.peak
-        loader = BatchLoader(
-            batches,
-            rates,
-            callback,
-            model.input_shape[1:],
-            self.models.wants_class_numbers,
+        loader = BatchLoader(self.models, batches, rates, callback)
+        callbacks = loader.around(self.callbacks)
+        wrapper = BatchingClassifier(
+            model, callbacks=callbacks, verbose=0, shuffle=False
         )
-        wrapper = self._wrapper(callbacks=loader.around(self.callbacks))
         wrapper.loader = loader
         try:
             with seeded(batches.seed + rates.epochs.start):
@@ -117,21 +91,19 @@ class KerasEngine(Engine):
             self.set_weights(state)
 
     def run(self, X: Pixels, *, hidden: bool = False) -> np.ndarray:
-        if self.config.settings["precision"] != "float32":
-            return self._in_float32().run(X, hidden=hidden)
         size = 2 ** (rows_per_chunk(X.shape[1]).bit_length() - 1)
         with self._predicting:
-            model = self._view(
-                hidden, self.models.hidden if hidden else self.models.logits
-            )
+            if self.config.settings["precision"] != "float32":
+                return self._in_float32().run(X, hidden=hidden)
+            build = self.models.hidden if hidden else self.models.logits
+            model = self._view(hidden, build)
             return np.concatenate([_predict(model, chunk) for chunk in chunks(X, size)])
 
     def _in_float32(self) -> "KerasEngine":
         """Return a twin with the present weights, which predicts as an export does."""
         settings = self.config.settings | {"precision": "float32"}
-        twin = self._view(
-            "twin", lambda: KerasEngine(replace(self.config, settings=settings))
-        )
+        config = replace(self.config, settings=settings)
+        twin = self._view("twin", lambda: KerasEngine(config))
         twin.set_weights(self.get_weights())
         return twin
 
@@ -145,9 +117,8 @@ class KerasEngine(Engine):
         )
 
     def get_weights(self, *, with_state: bool = False) -> Weights:
-        return {
-            name: np.array(v.numpy()) for name, v in self._variables(with_state).items()
-        }
+        variables = self._variables(with_state)
+        return {name: np.array(v.numpy()) for name, v in variables.items()}
 
     def set_weights(self, weights: Weights) -> None:
         for name, variable in self._variables("state 0" in weights).items():
@@ -157,9 +128,8 @@ class KerasEngine(Engine):
     def momenta(self) -> dict[str, float]:
         if self.models.body is None:
             return super().momenta
-        names = {id(w): name for name, w in self._variables(False).items()}
         return {
-            names[id(statistic)]: norm.momentum
+            self._name_of(statistic): norm.momentum
             for norm in batch_norms_in(self.models.body)
             for statistic in (norm.moving_mean, norm.moving_variance)
         }
@@ -169,10 +139,10 @@ class KerasEngine(Engine):
         if self.models.body is None:
             return super().output_weights
         *_, last = (layer for layer in self.models.body.layers if layer.weights)
-        variables = set(map(id, last.weights))
-        return [
-            name for name, w in self._variables(False).items() if id(w) in variables
-        ]
+        return list(map(self._name_of, last.weights))
+
+    def _name_of(self, weight: Any) -> str:
+        return next(name for name, w in self._variables(False).items() if w is weight)
 
     def _variables(self, with_state: bool) -> dict[str, Any]:
         model = self.models.trainer

@@ -20,49 +20,65 @@ _AFFINE = "--affine"
 
 _python_random_lock = threading.Lock()
 
-Seeds = Callable[[], int]
+
+def _keras_layer(layer: Any, seed: Callable[[], int], **shared: Any) -> Any:
+    """Return Keras's counterpart of a layer. ``shared`` is its name and dtype."""
+    layers = keras.layers
+    match layer:
+        case _ if hasattr(layer, "forward"):
+            pass  # A user's subclass has its own mathematics.
+        case architecture.Dense():
+            return layers.Dense(layer.units, **_weighted(layer, seed()), **shared)
+        case architecture.Convolution():
+            shape = layer.filters, *layer.window, layer.padding
+            return layers.Conv2D(*shape, **_weighted(layer, seed()), **shared)
+        case architecture.MaxPooling():
+            return layers.MaxPooling2D(layer.window, **shared)
+        case architecture.AveragePooling():
+            return layers.AveragePooling2D(layer.window, **shared)
+        case architecture.GlobalAveragePooling():
+            return layers.GlobalAveragePooling2D(**shared)
+        case architecture.BatchNorm():
+            return partial(_batch_norm, layer, **shared)
+        case architecture.LayerNorm():
+            return layers.LayerNormalization(epsilon=layer.epsilon, **shared)
+        case architecture.Residual():
+            return layers.Add(**shared)
+        case architecture.Activation(function="leaky_relu"):
+            return layers.ReLU(negative_slope=layer.leak, **shared)
+        case architecture.Activation(function="relu"):
+            return layers.ReLU(**shared)
+        case architecture.Activation(function=str(function)):
+            return layers.Activation(function, **shared)
+        case architecture.Dropout():
+            return layers.Dropout(layer.rate, seed=seed(), **shared)
+        case architecture.Flatten():
+            return layers.Flatten(**shared)
+    raise ValueError(
+        f"{layer} is written in NumPy, which Keras cannot run. Use a scratch "
+        "classifier, or a builder with Keras's own layers."
+    )
 
 
-def _weighted(layer: Any, seeds: Seeds) -> dict[str, Any]:
+def _weighted(layer: Any, seed: int) -> dict[str, Any]:
+    penalty = keras.regularizers.L2(layer.alpha) if layer.alpha else None
     return {
         "use_bias": layer.bias,
-        "kernel_initializer": keras.initializers.GlorotUniform(seeds()),
-        "kernel_regularizer": keras.regularizers.L2(layer.alpha)
-        if layer.alpha
-        else None,
+        "kernel_initializer": keras.initializers.GlorotUniform(seed),
+        "kernel_regularizer": penalty,
     }
 
 
-def _activation(layer: Any, _: Any, /, **shared: Any) -> Any:
-    if not isinstance(layer.function, str):
-        raise _untranslatable(layer)
-    if layer.function.endswith("relu"):
-        leak = layer.leak if layer.function == "leaky_relu" else 0.0
-        return keras.layers.ReLU(negative_slope=leak, **shared)
-    return keras.layers.Activation(layer.function, **shared)
-
-
-def _batch_norm(layer: Any, _: Any, /, name: str, dtype: str) -> Any:
-    norm = partial(
-        keras.layers.BatchNormalization,
-        -1,
-        layer.momentum,
-        layer.epsilon,
-        name=name,
-        dtype=dtype,
-    )
+def _batch_norm(layer: Any, x: keras.KerasTensor, name: str, dtype: str) -> Any:
+    norm = partial(keras.layers.BatchNormalization, -1, layer.momentum, layer.epsilon)
     if layer.momentum < 1:
-        return norm()
+        return norm(name=name, dtype=dtype)(x)
     # Keras freezes the statistics only with gamma and beta, so those get a layer apart.
-    frozen = norm(center=False, scale=False, trainable=False)
-
-    def apply(x: keras.KerasTensor) -> Any:
-        equation = "nc,c->nc" if x.ndim == 2 else "nhwc,c->nhwc"
-        return keras.layers.EinsumDense(
-            equation, x.shape[1:], None, "c", "ones", name=name + _AFFINE, dtype=dtype
-        )(frozen(x))
-
-    return apply
+    x = norm(center=False, scale=False, trainable=False, name=name, dtype=dtype)(x)
+    equation = "nc,c->nc" if x.ndim == 2 else "nhwc,c->nhwc"
+    return keras.layers.EinsumDense(
+        equation, x.shape[1:], None, "c", "ones", name=name + _AFFINE, dtype=dtype
+    )(x)
 
 
 def weights_by_name(model: keras.Model) -> dict[str, Any]:
@@ -73,35 +89,6 @@ def weights_by_name(model: keras.Model) -> dict[str, Any]:
         roles = ["gamma", "beta"] if is_affine else [w.name for w in layer.weights]
         named |= {f"{stem}/{r}": w for r, w in zip(roles, layer.weights, strict=True)}
     return named
-
-
-_LAYERS: dict[type, Callable[..., Any]] = {
-    architecture.Dense: lambda layer, seeds, **shared: keras.layers.Dense(
-        layer.units, **_weighted(layer, seeds), **shared
-    ),
-    architecture.Convolution: lambda layer, seeds, **shared: keras.layers.Conv2D(
-        layer.filters, *layer.window, layer.padding, **_weighted(layer, seeds), **shared
-    ),
-    architecture.MaxPooling: lambda layer, _, **shared: keras.layers.MaxPooling2D(
-        layer.window, **shared
-    ),
-    architecture.AveragePooling: lambda layer, _, **shared: (
-        keras.layers.AveragePooling2D(layer.window, **shared)
-    ),
-    architecture.GlobalAveragePooling: lambda _, __, **shared: (
-        keras.layers.GlobalAveragePooling2D(**shared)
-    ),
-    architecture.BatchNorm: _batch_norm,
-    architecture.LayerNorm: lambda layer, _, **shared: keras.layers.LayerNormalization(
-        epsilon=layer.epsilon, **shared
-    ),
-    architecture.Residual: lambda _, __, **shared: keras.layers.Add(**shared),
-    architecture.Activation: _activation,
-    architecture.Dropout: lambda layer, seeds, **shared: keras.layers.Dropout(
-        layer.rate, seed=seeds(), **shared
-    ),
-    architecture.Flatten: lambda _, __, **shared: keras.layers.Flatten(**shared),
-}
 
 
 def scaled_input(network: Architecture) -> tuple[Any, Any]:
@@ -127,9 +114,8 @@ def _scale_each(pixels: keras.KerasTensor, scaling: ImageScaling) -> Any:
     total = ops.expand_dims(ops.sum(inside, axis=(1, 2, 3)), 1)
     minus_border = times(total, float(border_weights(scaling.shape).max()))
     sign = ops.sign(add(times(skew, scaling.skew_weight), minus_border))
-    return ops.reshape(
-        multiply(centred, multiply(factor, sign)), (-1, *pixels.shape[1:])
-    )
+    scaled = multiply(centred, multiply(factor, sign))
+    return ops.reshape(scaled, (-1, *pixels.shape[1:]))
 
 
 # Layers take the place of + and *, for which Keras loads TensorFlow on any back end.
@@ -149,17 +135,15 @@ def translate(
     network: Architecture, x: keras.KerasTensor, seed: int, precision: str
 ) -> Any:
     """Apply the layers to ``x``, each with a seed of its own, and return the logits."""
-    rng = np.random.default_rng(seed)
+    draw_seed = partial(np.random.default_rng(seed).integers, 1, 10**9)
 
     def apply(x: keras.KerasTensor, layer: architecture.Layer) -> Any:
-        if type(layer) not in _LAYERS:
-            raise _untranslatable(layer)
         # Each layer names its policy, as Keras's global one would otherwise decide.
-        policy = "float32" if layer is network.layers[-1] else _POLICIES[precision]
-        translated = _LAYERS[type(layer)](
-            layer, lambda: int(rng.integers(1, 10**9)), name=layer.name, dtype=policy
+        dtype = "float32" if layer is network.layers[-1] else _POLICIES[precision]
+        call = _keras_layer(
+            layer, lambda: int(draw_seed()), name=layer.name, dtype=dtype
         )
-        return translated([x, reduce(apply, layer.inner, x)] if layer.inner else x)
+        return call([x, reduce(apply, layer.inner, x)] if layer.inner else x)
 
     return reduce(apply, network.layers, x)
 
@@ -197,9 +181,9 @@ def call_builder(
         raise ValueError(
             "The builder's model does not return probabilities. End it with a softmax."
         )
-    return body, output if output.dtype == "float32" else keras.ops.cast(
-        output, "float32"
-    )
+    if output.dtype != "float32":
+        output = keras.ops.cast(output, "float32")
+    return body, output
 
 
 def up_to_last_weights(body: keras.Model) -> Any:
@@ -213,10 +197,3 @@ def up_to_last_weights(body: keras.Model) -> Any:
             "Let the builder return a Sequential or a functional model."
         )
     return keras.Model(body.inputs[0], body.layers[last].input)
-
-
-def _untranslatable(layer: architecture.Layer) -> ValueError:
-    return ValueError(
-        f"{layer} is written in NumPy, which Keras cannot run. Use a scratch "
-        "classifier, or a builder with Keras's own layers."
-    )

@@ -66,20 +66,18 @@ class Models:
         )
         self.trainer = self._compile(self._model(probabilities))
         self.trainer.optimizer.build(self.trainer.trainable_variables)
-
-    @property
-    def has_own_optimizer(self) -> bool:
-        is_named = isinstance(self.config.settings["optimizer"], str)
-        return self.is_own_compile or not is_named
+        is_named = isinstance(settings["optimizer"], str) and not self.is_own_compile
+        rate = self.trainer.optimizer.learning_rate
+        #: The rate of an optimiser that the user made, or ``None`` for a named one.
+        self.own_rate = None if is_named else shortest(rate)
+        self.has_own_schedule = not isinstance(rate, keras.Variable)
 
     @property
     def wants_class_numbers(self) -> bool:
         """Whether the loss is one of Keras's sparse ones."""
         loss = self._options["loss"]
-        return (
-            "sparse"
-            in str(getattr(loss, "name", getattr(loss, "__name__", loss))).lower()
-        )
+        name = getattr(loss, "name", getattr(loss, "__name__", loss))
+        return "sparse" in str(name).lower()
 
     def logits(self) -> Any:
         return self._model(self._logits)
@@ -96,9 +94,8 @@ class Models:
         if calibration.bend:
             z = add(z, times(keras.ops.softmax(z), calibration.bend))
         if calibration != Calibration():
-            model = self._compile(
-                self._model(_softmax(times(z, 1 / calibration.temperature)))
-            )
+            probabilities = _softmax(times(z, 1 / calibration.temperature))
+            model = self._compile(self._model(probabilities))
         if planes is None:
             return model
         rows = keras.Input(self.pixels.shape[1:], name="planes", dtype="float32")
@@ -116,18 +113,19 @@ class Models:
         return model
 
 
-def _softmax(logits: keras.KerasTensor) -> Any:
-    return keras.layers.Activation("softmax", name="probabilities", dtype="float32")(
-        logits
-    )
+def shortest(value: Any) -> float:
+    """Return a float32 by way of its shortest decimal form, so that 0.01 is 0.01."""
+    return float(str(np.float32(float(value))))
+
+
+def _softmax(z: keras.KerasTensor) -> Any:
+    return keras.layers.Activation("softmax", name="probabilities", dtype="float32")(z)
 
 
 def _compile_of(body: keras.Model) -> dict[str, Any]:
     """Return what a builder has compiled its model with."""
     if body.loss is None or body.optimizer is None:
-        raise ValueError(
-            "The builder compiles its model without a loss or an optimizer."
-        )
+        raise ValueError("The builder compiles without a loss or an optimizer.")
     return {
         "optimizer": body.optimizer,
         "loss": body.loss,

@@ -1,15 +1,15 @@
 """Imports Keras and scikeras, on whichever back end ``KERAS_BACKEND`` names."""
 
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import keras
 
 from skdigits._environment import warn_if_onednn_is_off
 
-__all__ = ["ON_TENSORFLOW", "KerasClassifier", "keras", "seeded", "standard_settings"]
+__all__ = ["KerasClassifier", "feed", "keras", "seeded", "standard_settings"]
 
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 
@@ -21,27 +21,16 @@ finally:
     if _hidden:
         del sys.modules["tensorflow"]
 
-
-def _keep_tensorflow_to(threads: int) -> None:
-    """Keep to a worker's share of the machine, which TensorFlow does not look up."""
-    import tensorflow as tf
-
-    if "distributed" in sys.modules:
-        # Dask's share is that of one task, and all tasks of a worker use one pool.
-        with suppress(ValueError):
-            threads *= sys.modules["distributed"].get_worker().state.nthreads
-    with suppress(RuntimeError):  # Once TensorFlow runs, all of this is fixed.
-        for card in tf.config.get_visible_devices("GPU"):
-            tf.config.experimental.set_memory_growth(card, True)
-        if not tf.config.threading.get_intra_op_parallelism_threads():
-            tf.config.threading.set_intra_op_parallelism_threads(threads)
-            tf.config.threading.set_inter_op_parallelism_threads(threads)
-
-
 if ON_TENSORFLOW:
+    from skdigits.keras_nets._tensorflow import as_dataset, keep_to_share
+
     warn_if_onednn_is_off()
-    if os.environ.get("OMP_NUM_THREADS", "").isdecimal():
-        _keep_tensorflow_to(int(os.environ["OMP_NUM_THREADS"]))
+    keep_to_share()
+
+
+def feed(batches: keras.utils.PyDataset) -> Any:
+    """Return batches in the form that the back end reads best."""
+    return as_dataset(batches) if ON_TENSORFLOW else batches
 
 
 @contextmanager
