@@ -88,3 +88,14 @@ def test_quick_models_on_real_mnist(real_data, name, floor):
     X, y = read_digits(real_data / "mnist")
     model = make_model(name, random_state=0).fit(X[:50_000], y[:50_000])
     assert model.score(X[50_000:], y[50_000:]) > floor
+
+
+def test_batch_norm_takes_a_value_for_each_layer():
+    where = (None, "after_activation", "before_activation")
+    layers = make_model("cnn_fast", batch_norm=where)[-1].summary().set_index("layer")
+    assert " ".join(layers.index) == (
+        "conv_1 conv_1_pool conv_1_relu conv_2 conv_2_relu flatten conv_2_norm "
+        "dense_1 dense_1_norm dense_1_relu output"
+    )
+    # A layer has biases unless batch norm follows it at once.
+    assert layers["parameters"][["conv_1", "dense_1"]].tolist() == [26 * 32, 768 * 128]

@@ -3,7 +3,6 @@
 import logging
 import os
 import sys
-from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -44,8 +43,7 @@ class _QuietImport:
         try:
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), 2)
-            with suppress(Exception):  # The engine's own import reports it.
-                import_module("keras")
+            import_module("keras")
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)

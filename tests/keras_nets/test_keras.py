@@ -263,3 +263,31 @@ def test_frozen_batch_norm_learns_its_scale_alone(tiny_cnn, digits):
     weights = net._engine.get_weights()
     assert set(weights["conv_1_norm/moving_variance"]) == {1}
     assert 1 not in weights["conv_1_norm/gamma"]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"optimizer": "muon", "batch_norm_momentum": 1, "hidden_layer_sizes": 8},
+        {"optimizer": "rmsprop", "precision": "bfloat16"},
+    ],
+)
+def test_unusual_models_load_with_their_optimizer(tiny_cnn, digits, tmp_path, params):
+    net = tiny_cnn(epochs=1, **params).fit(*digits)
+    net.model_.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras").optimizer
+    assert type(loaded).__name__.lower() == params["optimizer"]
+    for ours, theirs in zip(
+        net.model_.optimizer.variables, loaded.variables, strict=True
+    ):
+        assert_array_equal(ours.numpy(), theirs.numpy())
+
+
+def test_dense_model_takes_rows_in_the_training_layout(tiny_mlp, digits):
+    X = digits[0].reshape(-1, 1, 8, 8)
+    planes = np.hstack([X, X / 2, X.mT])
+    net, rows = tiny_mlp(epochs=1).fit(planes, digits[1]), planes.reshape(len(X), -1)
+    assert_allclose(
+        net.model_.predict_on_batch(rows), net.predict_proba(planes), atol=1e-5
+    )

@@ -51,3 +51,15 @@ def test_standard_scaling_gives_mean_zero_and_spread_one(seed, offset, scale):
     factor, shift = PixelStatistics.of(X).scaling("standard")
     scaled = X.astype(float) * factor + shift
     assert (scaled.mean(), scaled.std()) == pytest.approx((0, 1), abs=1e-3)
+
+
+@given(st.integers(1, 3000), st.sampled_from([1, 7, 32, 128, 384]))
+def test_padded_batches_have_one_size_and_keep_their_mean_loss(n_rows, size):
+    losses, weights = np.random.default_rng(0).random((2, n_rows))
+    batches = ShuffledBatches(Rows(losses[:, None], losses, weights), size, 0)
+    for batch in batches.of_epoch(0):
+        padded = batch.padded(batches.largest)
+        assert len(padded.Y) == batches.largest <= size
+        assert np.mean(padded.Y * padded.weights) == pytest.approx(
+            np.mean(batch.Y * batch.weights)
+        )
