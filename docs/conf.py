@@ -1,10 +1,13 @@
 """Sphinx settings. Build with: sphinx-build -W docs docs/_build"""
 
+import logging
 import os
 
 from skdigits import __version__
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Its warnings about retracing would otherwise be printed in the gallery.
+logging.getLogger("tensorflow").addFilter(lambda record: record.levelname != "WARNING")
 
 project = "skdigits"
 release = __version__

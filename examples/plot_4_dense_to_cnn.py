@@ -32,7 +32,7 @@ ComparisonDisplay.from_comparison(result, ax=left)
 _ = TradeoffDisplay.from_comparison(result, ax=right)
 
 # %%
-# These are the first layer's filters in ``cnn``. The last step, ``cnn_best``, averages
-# several such networks.
+# These are the first layer's filters in ``cnn``. The catalogue's ``cnn_best`` averages
+# several networks like it.
 DigitGridDisplay.from_weights(models["cnn"].fit(X, y))
 plt.show()

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -35,6 +36,11 @@ TINY = {
     "mlp": (KerasMLPClassifier, {"hidden_layer_sizes": (24,)}),
     "cnn": (KerasCNNClassifier, {"filters": (8,), "hidden_layer_sizes": ()}),
 }
+
+
+def pytest_collection_finish():
+    # Each full collection would otherwise walk through all the imported libraries.
+    gc.freeze()
 
 
 def maker(kind):
